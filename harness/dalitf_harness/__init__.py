@@ -1,0 +1,1 @@
+"""Runs the conformance checks on a subject, and is the `dalitf` command."""

@@ -1,0 +1,5 @@
+import sys
+
+from dalitf_harness.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""One module per subcommand, with `configure(parser)` and `execute(args) -> exit code`."""

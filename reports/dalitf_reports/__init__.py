@@ -1,0 +1,1 @@
+"""Results, verdicts and every report made from them. Needs no TensorFlow."""

@@ -30,6 +30,7 @@ class Opened(Struct, frozen=True, kw_only=True, tag="opened"):
     started: str
     tier: Tier
     subset: bool
+    shard: str = ""
     environment: Environment
     checks: tuple[Check, ...]
     requirements: tuple[Requirement, ...]
@@ -131,6 +132,7 @@ class Ledger:
             ),
             tier=self.opened.tier,
             subset=self.opened.subset,
+            shard=self.opened.shard,
             problem=self.problem,
             started=self.opened.started,
             seconds=round(seconds, 1),

@@ -39,6 +39,13 @@ class Waiver(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
     origin: Literal["shipped", "local"] = "local"
 
 
+class Triage(Struct, frozen=True, omit_defaults=True):
+    """How the same check ended on the reference plugin, in the same environment."""
+
+    status: Status
+    message: str = ""
+
+
 class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How one check ended.
 
@@ -58,6 +65,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     stack: str = ""
     output: str = ""
     reproduce: str = ""
+    triage: Triage | None = None
 
     @property
     def unwaived_failure(self) -> bool:
@@ -123,12 +131,16 @@ class Problem(Struct, frozen=True):
 
 
 class Run(Struct, frozen=True, kw_only=True):
-    """One run of the suite. `subset` is true if some of the suite's checks were left out."""
+    """One run of the suite. `subset` is true if some of the suite's checks were left out.
+
+    `shard` is `2/4` for the second of four shards, which holds only its own checks' results.
+    """
 
     schema_version: int
     verdict: Verdict
     tier: Tier
     subset: bool = False
+    shard: str = ""
     problem: Problem | None = None
     started: str = ""
     seconds: float = 0.0

@@ -1,0 +1,125 @@
+"""JUnit XML that GitLab and Jenkins read whole."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from dalitf_reports.cells import labels
+from dalitf_reports.model import Result, Run
+from dalitf_reports.outcomes import OUTCOME_LABELS, blame, ending, outcome_of
+from dalitf_reports.text import clipped, headline, printable
+
+# GitLab reads no file above 30 MB, so long texts are cut harder until the file fits.
+JUNIT_LIMIT = 29_000_000
+_TEXT_LIMITS = (20_000, 2_000, 200)
+_COUNTERS = {"failure": "failures", "error": "errors", "skipped": "skipped"}
+
+
+def render_junit(runs: Sequence[Run]) -> bytes:
+    """One file for all the runs, with a test suite for each area of each."""
+    return _render(list(zip(labels(runs), runs, strict=True)))
+
+
+def render_junit_files(runs: Sequence[Run]) -> list[bytes]:
+    """As few files as keep each one within GitLab's limit."""
+    files: list[list[tuple[str, Run]]] = [[]]
+    room = JUNIT_LIMIT
+    for named in zip(labels(runs), runs, strict=True):
+        size = len(_render([named]))
+        if size > room and files[-1]:
+            files.append([])
+            room = JUNIT_LIMIT
+        files[-1].append(named)
+        room -= size
+    return [_render(file) for file in files]
+
+
+def _render(named_runs: Sequence[tuple[str, Run]]) -> bytes:
+    for limit in _TEXT_LIMITS:
+        root = Element("testsuites", name="dali-tf-conformance")
+        for label, run in named_runs:
+            root.extend(list(_suites(label, run, limit)))
+        _add_totals(root)
+        indent(root, " ")
+        data: bytes = tostring(root, encoding="utf-8", xml_declaration=True)
+        if len(data) < JUNIT_LIMIT:
+            break
+    return data + b"\n"
+
+
+def _suites(label: str, run: Run, limit: int) -> Iterator[Element]:
+    statements = {requirement.id: requirement.statement for requirement in run.requirements}
+    reasons = {waiver.id: waiver.reason for waiver in run.waivers}
+    areas: dict[str, list[Element]] = defaultdict(list)
+    if run.problem or run.verdict == "incomplete":
+        areas["run"].append(_unfinished(run, limit))
+    seen: Counter[str] = Counter()
+    for result in run.results:
+        # GitLab keeps only the first of two equal names.
+        name = printable(result.id)
+        seen[name] += 1
+        case = Element("testcase", name=name if seen[name] == 1 else f"{name} ({seen[name]})")
+        case.set("time", f"{result.seconds:.3f}")
+        statement = statements.get(result.requirement, "")
+        _add_outcome(case, result, statement, reasons.get(result.waiver or "", ""), limit)
+        areas[result.area].append(case)
+    for area, cases in areas.items():
+        # Jenkins shows what stands before the last dot as the package, and the rest as the class.
+        classname = f"{label}.{headline(area).replace('.', '_')}"
+        suite = Element("testsuite", name=classname)
+        SubElement(SubElement(suite, "properties"), "property", name="verdict", value=run.verdict)
+        for case in cases:
+            case.set("classname", classname)
+        suite.extend(cases)
+        _add_totals(suite)
+        yield suite
+
+
+def _unfinished(run: Run, limit: int) -> Element:
+    """A run that broke off shows red, also if no single result does."""
+    kind, message = "incomplete", "not every check that applies has run"
+    if run.problem:
+        kind, message = run.problem.kind, run.problem.message
+    case = Element("testcase", name="the run is complete", time="0")
+    error = SubElement(case, "error", type=kind, message=headline(message))
+    error.text = printable(clipped(message, limit))
+    return case
+
+
+def _add_outcome(case: Element, result: Result, statement: str, reason: str, limit: int) -> None:
+    outcome = outcome_of(result)
+    if outcome == "passed":
+        return
+    if outcome == "mended":
+        note = f"Mended: waiver {result.waiver} is no longer needed."
+        SubElement(case, "system-out").text = printable(note)
+        return
+    if outcome == "not_applicable":
+        SubElement(case, "skipped", message=f"not applicable: {headline(result.message)}")
+        return
+    if outcome in ("waived", "noted"):
+        why = f"{result.waiver}: {reason}" if outcome == "waived" else result.message
+        element = SubElement(case, "skipped", message=f"{OUTCOME_LABELS[outcome]}: {headline(why)}")
+    else:
+        tag = "error" if outcome == "not_run" else "failure"
+        summary = headline(f"{result.requirement} {ending(result)}: {result.message}")
+        element = SubElement(case, tag, type=result.status, message=summary)
+    paragraphs = (
+        f"{result.requirement} ({result.level}): {statement}",
+        f"{ending(result)}: {clipped(result.message, limit)}",
+        blame(result),
+        result.reproduce and f"Reproduce: {result.reproduce}",
+        clipped(result.stack, limit),
+    )
+    element.text = printable("\n\n".join(filter(None, paragraphs)))
+    if result.output:
+        SubElement(case, "system-out").text = printable(clipped(result.output, limit))
+
+
+def _add_totals(parent: Element) -> None:
+    cases = list(parent.iter("testcase"))
+    tags = Counter(child.tag for case in cases for child in case)
+    parent.set("tests", str(len(cases)))
+    for tag, attribute in _COUNTERS.items():
+        parent.set(attribute, str(tags[tag]))
+    parent.set("time", f"{sum(float(case.attrib['time']) for case in cases):.3f}")

@@ -1,0 +1,1 @@
+"""The table of cells, and installing and running them. Imports no TensorFlow."""

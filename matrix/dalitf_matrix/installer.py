@@ -1,0 +1,171 @@
+"""Bringing an environment to what its cell names, doing only the steps that are missing."""
+
+import fcntl
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import date
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dalitf_matrix.bytecode import compile_bytecode
+from dalitf_matrix.cell import Cell
+from dalitf_matrix.digest import digest
+from dalitf_matrix.failures import diagnose
+from dalitf_matrix.processes import inside
+from dalitf_matrix.suite_source import DISTRIBUTION, SuiteSource
+from dalitf_matrix.uv import Uv, UvError
+from dalitf_matrix.venv import Stamp, Venv
+from dalitf_reports.model import Problem
+
+Say = Callable[[str], None]
+# The plugin is built without isolation, and before DALI 1.53 its setup needs pkg_resources.
+_BUILD_TOOLS = ("setuptools<80", "wheel")
+_TIED_TO_TENSORFLOW = re.compile(r"tensorflow|tf-nightly|jaxlib|nvidia-(cu|nccl|nvshmem)")
+
+
+class Installer:
+    """Keeps environments under `root`. With `here`, the running one is filled instead."""
+
+    def __init__(
+        self, root: Path, suite: SuiteSource, *, here: bool, freeing: bool, retry_builds: bool
+    ) -> None:
+        self.root = root
+        self.suite = suite
+        self._here = here
+        self._retry_builds = retry_builds
+        self._uv = Uv(root, private_cache=freeing)
+        self._downloads: set[str] = set()
+
+    def venv(self, cell: Cell) -> Venv:
+        return Venv(Path(sys.prefix) if self._here else self.root / cell.environment)
+
+    def log(self, cell: Cell) -> Path:
+        return self.root / ".logs" / f"{cell.environment}.log"
+
+    def install(self, cell: Cell, say: Say) -> Problem | None:
+        venv = self.venv(cell)
+        if not self._here and venv.prefix.exists() and not venv.is_ours:
+            message = f"a folder {cell.environment} that `dalitf matrix` did not make is in the way"
+            return Problem("install", message)
+        with self._turn(cell):
+            problem = self._packages(cell, venv, say) or self._verify(cell, with_plugin=False)
+            if not problem and cell.needs_plugin_package:
+                problem = self._plugin(cell, venv, say) or self._verify(cell, with_plugin=True)
+        return problem
+
+    def free(self, cell: Cell, *, downloads: bool) -> None:
+        """Remove the environment and, with `downloads`, the cached wheels of its TensorFlow."""
+        venv = self.venv(cell)
+        with self._turn(cell):
+            self._downloads |= set(filter(_TIED_TO_TENSORFLOW.match, venv.installed()))
+            if venv.is_ours:
+                shutil.rmtree(venv.prefix)
+            if downloads and self._downloads:
+                self._call(cell, "cache", "clean", *sorted(self._downloads))
+                self._downloads.clear()
+
+    def free_downloads(self) -> None:
+        for cache in (self._uv.private_cache, self.root / ".builds"):
+            shutil.rmtree(cache, ignore_errors=True)
+
+    def _packages(self, cell: Cell, venv: Venv, say: Say) -> Problem | None:
+        today = date.today().isoformat() if cell.nightly_packages else ""
+        key = digest(cell.python, *cell.requirements, today, self.suite.install_key())
+        stamp = venv.read_stamp()
+        fits = not venv.differences(cell, with_plugin=False)
+        if fits and stamp.packages == key and DISTRIBUTION in venv.installed():
+            return None
+        if self._here and not venv.has_python(cell.python):
+            message = f"this is Python {venv.python_version}, and the cell names {cell.python}"
+            return Problem("install", message)
+        doing = f"TensorFlow {cell.tensorflow} with DALI {cell.dali} on Python {cell.python}"
+        say("refreshing the suite" if fits and not today else f"installing {doing}")
+        upgrades = [f"--upgrade-package={package}" for package in cell.nightly_packages]
+        try:
+            if not self._here and not (fits and stamp.plugin + stamp.packages):
+                stamp = self._create(cell, venv)
+            venv.write_stamp(replace(stamp, packages=""))
+            wanted = (*cell.requirements, *_BUILD_TOOLS, *upgrades, *self.suite.install_arguments())
+            self._call(cell, "pip", "install", "--python", venv.python, *wanted)
+        except UvError as error:
+            return diagnose(str(error), doing)
+        if not (fits and stamp.packages) or today:
+            say("compiling bytecode")
+            compile_bytecode(venv)
+        venv.write_stamp(replace(stamp, packages=key))
+        return None
+
+    def _create(self, cell: Cell, venv: Venv) -> Stamp:
+        shutil.rmtree(venv.prefix, ignore_errors=True)
+        venv.prefix.mkdir()
+        venv.write_stamp(Stamp())
+        running = f"{sys.version.split()[0]}.".startswith(f"{cell.python}.")
+        python = sys.executable if running else cell.python
+        self._call(cell, "venv", "--no-project", "--allow-existing", "-p", python, venv.prefix)
+        return Stamp()
+
+    def _plugin(self, cell: Cell, venv: Venv, say: Say) -> Problem | None:
+        installed = venv.installed()
+        tensorflow, dali = (installed[package] for package in cell.versions)
+        own = Path(cell.plugin_package) if cell.plugin_package else ""
+        key = digest(cell.python, tensorflow, dali, own)
+        stamp = venv.read_stamp()
+        if stamp.plugin == key:
+            if stamp.plugin_problem and not self._retry_builds:
+                return stamp.plugin_problem
+            if not stamp.plugin_problem and not venv.differences(cell, with_plugin=True):
+                return None
+        what = f"the plugin {own.name if own else dali} for TensorFlow {tensorflow}"
+        say(f"building {what}")
+        venv.write_stamp(Stamp(packages=stamp.packages))
+        # A built wheel's name does not say which TensorFlow it fits: no cache may span two.
+        cache = "--no-cache" if own else f"--cache-dir={self.root / '.builds' / key[:16]}"
+        options = ("--no-build-isolation", "--no-deps", "--reinstall", cache)
+        problem = None
+        try:
+            with _pristine(own or f"{cell.stock_plugin_package}=={dali}") as requirement:
+                self._call(cell, "pip", "install", "--python", venv.python, *options, requirement)
+        except UvError as error:
+            problem = diagnose(str(error), what, builds_subject=True)
+        if problem is None or problem.kind == "build":
+            venv.write_stamp(replace(stamp, plugin=key, plugin_problem=problem))
+        return problem
+
+    def _verify(self, cell: Cell, *, with_plugin: bool) -> Problem | None:
+        if differences := self.venv(cell).differences(cell, with_plugin=with_plugin):
+            lines = ["what is installed is not what the cell names", *differences]
+            return Problem("install", "\n".join(lines))
+        return None
+
+    def _call(self, cell: Cell, *arguments: str | Path) -> None:
+        venv = self.venv(cell)
+        environ = inside(venv.prefix)
+        # TensorFlow's wheel has the CUDA headers that the plugin needs, so no toolkit is.
+        cuda = venv.site_packages / "tensorflow/include/third_party/gpus/cuda"
+        if (cuda / "include/cuda_runtime_api.h").exists():
+            environ["CUDA_HOME"] = str(cuda)
+        self._uv(*arguments, environ=environ, log=self.log(cell))
+
+    @contextmanager
+    def _turn(self, cell: Cell) -> Iterator[None]:
+        """Two commands may share `root`: they take turns at one environment."""
+        self.log(cell).parent.mkdir(exist_ok=True)
+        with self.log(cell).open("ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+
+@contextmanager
+def _pristine(requirement: str | Path) -> Iterator[str | Path]:
+    """A source folder is built in a copy, or one TensorFlow's objects would reach the next."""
+    if isinstance(requirement, str) or not requirement.is_dir():
+        yield requirement
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        leftovers = shutil.ignore_patterns("build", "*.egg-info", ".tox")
+        yield shutil.copytree(requirement, Path(scratch, requirement.name), ignore=leftovers)

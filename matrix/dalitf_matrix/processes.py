@@ -1,0 +1,43 @@
+"""Child processes that end when the matrix is interrupted."""
+
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import IO
+
+_GRACE_SECONDS = 3
+
+
+def call(
+    command: Sequence[str | Path],
+    environ: Mapping[str, str],
+    *,
+    output: IO[bytes] | None = None,
+    timeout: float | None = None,
+) -> int:
+    """The exit code. Without `output` the child writes where this process does."""
+    child = subprocess.Popen(
+        command, env=environ, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+    )
+    try:
+        return child.wait(timeout)
+    except subprocess.TimeoutExpired:
+        child.kill()
+        child.wait()
+        raise
+    except KeyboardInterrupt:
+        # Ctrl-C has reached the child too, and it may be saving its results.
+        try:
+            child.wait(_GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
+            child.terminate()
+            child.wait()
+        raise
+
+
+def inside(prefix: Path) -> dict[str, str]:
+    """The variables of a process in this virtual environment, which sees no other packages."""
+    environ = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "PYTHONHOME")}
+    path = os.pathsep.join([str(prefix / "bin"), environ.get("PATH", os.defpath)])
+    return environ | {"PATH": path, "VIRTUAL_ENV": str(prefix)}

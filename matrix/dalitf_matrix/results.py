@@ -1,0 +1,118 @@
+"""A cell's folder of results: the run, and the record by which a later command resumes."""
+
+import platform
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from dalitf_matrix.cell import NIGHTLY, Cell
+from dalitf_matrix.venv import Venv
+from dalitf_reports.errors import InputError
+from dalitf_reports.files import write_whole
+from dalitf_reports.junit import render_junit
+from dalitf_reports.model import SCHEMA_VERSION, Environment, Plugin, Problem, Run
+from dalitf_reports.store import JOURNAL_NAME, RESULTS_NAME, encode_run, load_run
+from dalitf_reports.verdict import decide
+
+RECORD_FORMAT = 1
+
+
+class Record(msgspec.Struct, frozen=True, kw_only=True):
+    """`key` stands for the cell, the options and the suite's code of the run `started` then."""
+
+    version: int = RECORD_FORMAT
+    key: str
+    started: str
+    exit_code: int
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+
+    def finished(self, key: str) -> tuple[Run, int] | None:
+        """The run and its exit code, if it reached a verdict on just what `key` stands for."""
+        try:
+            record = msgspec.json.decode(self._record.read_bytes(), type=Record)
+            run = load_run(self.path / RESULTS_NAME)
+        except (OSError, msgspec.DecodeError, InputError):
+            return None
+        same = (record.version, record.key, record.started) == (RECORD_FORMAT, key, run.started)
+        cut_short = run.problem is not None and run.problem.kind not in ("load", "build")
+        if same and not cut_short and run.verdict != "incomplete":
+            return run, record.exit_code
+        return None
+
+    def finish(self, key: str, run: Run, exit_code: int) -> None:
+        record = Record(key=key, started=run.started, exit_code=exit_code)
+        write_whole(self._record, msgspec.json.encode(record) + b"\n")
+
+    def marks(self) -> set[tuple[Path, int]]:
+        """What tells the files of one run from those of the next."""
+        paths = (self.path / name for name in (RESULTS_NAME, JOURNAL_NAME))
+        return {(path, path.stat().st_mtime_ns) for path in paths if path.exists()}
+
+    def run_since(self, marks: set[tuple[Path, int]]) -> Run | None:
+        fresh = {path.name for path, _ in self.marks() - marks}
+        for name in (RESULTS_NAME, JOURNAL_NAME):
+            if name in fresh:
+                try:
+                    return load_run(self.path / name)
+                except InputError:
+                    continue
+        return None
+
+    def save(self, run: Run) -> None:
+        self.path.mkdir(parents=True, exist_ok=True)
+        write_whole(self.path / RESULTS_NAME, encode_run(run))
+        write_whole(self.path / "junit.xml", render_junit([run]))
+
+    def save_problem(self, run: Run) -> None:
+        """A run that never began: nothing of an earlier one may pass for a part of it."""
+        self.save(run)
+        for earlier in (self.path / JOURNAL_NAME, self._record):
+            earlier.unlink(missing_ok=True)
+
+    @property
+    def _record(self) -> Path:
+        return self.path / "cell.json"
+
+
+def problem_run(cell: Cell, venv: Venv, problem: Problem, suite_version: str) -> Run:
+    """The result of a cell that could not be installed, built or started."""
+    installed = venv.installed()
+    tensorflow, dali = (
+        installed.get(package, version) if version == NIGHTLY else version
+        for package, version in cell.versions.items()
+    )
+    stock = cell.needs_plugin_package and not cell.plugin_package
+    plugin = Plugin(
+        name=cell.plugin, directory=cell.plugin_dir or None, version=dali if stock else ""
+    )
+    return Run(
+        schema_version=SCHEMA_VERSION,
+        verdict=decide((), (), subset=False, problem=problem),
+        tier="gpu" if cell.device == "gpu" else "cpu",
+        problem=problem,
+        started=datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        environment=Environment(
+            suite=suite_version,
+            plugin=plugin,
+            python=venv.python_version if venv.has_python(cell.python) else cell.python,
+            tensorflow=tensorflow,
+            keras=installed.get("keras", ""),
+            dali=dali,
+            numpy=installed.get("numpy", ""),
+            platform=platform.platform(),
+            command=f"dalitf matrix run {cell.name}",
+        ),
+        results=(),
+    )
+
+
+def with_note(run: Run, note: str) -> Run:
+    environment = replace(run.environment, notes=(*run.environment.notes, note))
+    return replace(run, environment=environment)

@@ -1,0 +1,30 @@
+"""Taking cells in turn, with progress, and freeing each environment that no later cell needs."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from dalitf_matrix.cell import Cell
+from dalitf_matrix.installer import Installer, Say
+from dalitf_matrix.summary import Outcome
+from dalitf_reports.text import printable
+
+
+def each_cell(
+    cells: Sequence[Cell], step: Callable[[Cell, Say], Outcome], free_with: Installer | None
+) -> list[Outcome]:
+    outcomes = []
+    for number, cell in enumerate(cells, start=1):
+        say = partial(_say, f"[{number}/{len(cells)}] {cell.name}")
+        outcomes.append(step(cell, say))
+        say(outcomes[-1].result)
+        later = cells[number:]
+        if free_with and all(other.environment != cell.environment for other in later):
+            last = all(other.tensorflow != cell.tensorflow for other in later)
+            free_with.free(cell, downloads=last)
+    if free_with:
+        free_with.free_downloads()
+    return outcomes
+
+
+def _say(label: str, text: str) -> None:
+    print(printable(f"{label}: {text}"), flush=True)

@@ -1,0 +1,125 @@
+"""What can be done to one cell. A cell that fails is a result, and stops no other."""
+
+import os
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from packaging.version import Version
+
+from dalitf_matrix.cell import NIGHTLY, Cell
+from dalitf_matrix.digest import digest
+from dalitf_matrix.handover import (
+    Handover,
+    forget_handover,
+    hand_over,
+    read_handover,
+    spans_cells,
+)
+from dalitf_matrix.installer import Installer, Say
+from dalitf_matrix.processes import call, inside
+from dalitf_matrix.results import Folder, problem_run, with_note
+from dalitf_matrix.summary import Outcome, describe
+from dalitf_reports.catalogue import release
+from dalitf_reports.errors import InputError
+from dalitf_reports.model import Problem, Run
+from dalitf_reports.verdict import exit_code
+
+
+@dataclass(frozen=True, kw_only=True)
+class Steps:
+    """`arguments` go to `dalitf run`. With `again`, no earlier result is kept."""
+
+    installer: Installer
+    out: Path
+    suite_version: str
+    arguments: tuple[str, ...] = ()
+    again: bool = False
+    checkpoints: bool = True
+
+    def install(self, cell: Cell, say: Say) -> Outcome:
+        if problem := self.installer.install(cell, say):
+            return self._outcome(cell, *self._record(cell, problem, say))
+        return Outcome(cell.name, "installed", 0)
+
+    def checkpoint(self, cell: Cell, say: Say) -> Outcome:
+        installed = self.install(cell, say)
+        if installed.exit_code:
+            return installed
+        handover = self._hand_over(cell, say)
+        return Outcome(cell.name, "installed", int(handover.status == "failed"), handover)
+
+    def run(self, cell: Cell, say: Say) -> Outcome:
+        folder, key = Folder(self.out / cell.name), self._key(cell)
+        if not self.again and (finished := folder.finished(key)):
+            say("keeping its earlier result")
+            return self._outcome(cell, *finished)
+        if problem := self.installer.install(cell, say):
+            run, code = self._record(cell, problem, say)
+        else:
+            run, code = self._run_suite(cell, folder, say)
+        if self.checkpoints and spans_cells(cell) and not run.problem:
+            run = with_note(run, f"Across TensorFlow versions: {self._hand_over(cell, say)}.")
+            folder.save(run)
+        else:
+            forget_handover(folder.path)
+        folder.finish(key, run, code)
+        return self._outcome(cell, run, code)
+
+    def _run_suite(self, cell: Cell, folder: Folder, say: Say) -> tuple[Run, int]:
+        say("running the suite")
+        venv, marks = self.installer.venv(cell), folder.marks()
+        options = [*cell.subject_arguments, "--device", cell.device, "--out", str(folder.path)]
+        command = [str(venv.python), "-m", "dalitf_harness", "run", *options, *self.arguments]
+        code = call(command, inside(venv.prefix))
+        run = folder.run_since(marks)
+        if run is None and code == 2:
+            raise InputError(f"`dalitf run` refused its options in {cell.name}, as it says above")
+        if run is None:
+            problem = Problem("harness", f"`dalitf run` ended with {code} and left no results")
+            return self._record(cell, problem, say)
+        if strangers := _other_versions(cell, run):
+            lines = ["the run imported other versions than the cell names", *strangers]
+            return self._record(cell, Problem("install", "\n".join(lines)), say)
+        if code in (0, 1, 3):
+            return run, exit_code(run) or code
+        folder.save(run)  # It was killed, and may have left only its journal.
+        return run, exit_code(run) or 3
+
+    def _hand_over(self, cell: Cell, say: Say) -> Handover:
+        say("handing a checkpoint over")
+        self.out.mkdir(parents=True, exist_ok=True)
+        return hand_over(cell, self.installer.venv(cell), self.out)
+
+    def _record(self, cell: Cell, problem: Problem, say: Say) -> tuple[Run, int]:
+        log = [] if problem.kind == "harness" else [f"(whole log: {self.installer.log(cell)})"]
+        say("\n    ".join([*problem.message.splitlines(), *log]))
+        run = problem_run(cell, self.installer.venv(cell), problem, self.suite_version)
+        Folder(self.out / cell.name).save_problem(run)
+        forget_handover(self.out / cell.name)
+        return run, exit_code(run)
+
+    def _outcome(self, cell: Cell, run: Run, code: int) -> Outcome:
+        handover = read_handover(self.out / cell.name)
+        failed = handover is not None and handover.status == "failed"
+        return Outcome(cell.name, describe(run), 1 if failed else code, handover)
+
+    def _key(self, cell: Cell) -> str:
+        values = (argument.rpartition("=")[2] for argument in self.arguments)
+        files = [Path(value) for value in values if os.path.isfile(value)]  # noqa: PTH113
+        subject = [Path(path) for path in (cell.plugin_package, cell.plugin_dir) if path]
+        today = date.today() if cell.nightly_packages else ""
+        facts = repr((cell, self.arguments, self.checkpoints, today))
+        return digest(facts, self.installer.suite.code_key(), *files, *subject)
+
+
+def _other_versions(cell: Cell, run: Run) -> list[str]:
+    pairs = (
+        ("TensorFlow", cell.tensorflow, run.environment.tensorflow),
+        ("DALI", cell.dali, run.environment.dali),
+    )
+    return [
+        f"{name} is {actual}, and the cell names {wanted}"
+        for name, wanted, actual in pairs
+        if actual and wanted != NIGHTLY and Version(release(actual)) != Version(release(wanted))
+    ]

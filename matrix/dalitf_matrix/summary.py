@@ -1,0 +1,86 @@
+"""What the matrix shows: its cells, and how each of them ended."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import msgspec
+from packaging.version import Version
+
+from dalitf_matrix.cell import Cell
+from dalitf_matrix.handover import Handover
+from dalitf_reports.model import Run
+from dalitf_reports.text import counted, headline, printable
+
+LISTING_FORMAT = 1
+_PROBLEMS = {"build": "does not build", "load": "does not load"}
+
+
+class Outcome(NamedTuple):
+    name: str
+    result: str
+    exit_code: int
+    handover: Handover | None = None
+
+
+def describe(run: Run) -> str:
+    if run.problem:
+        return f"{run.verdict} ({_PROBLEMS.get(run.problem.kind, f'{run.problem.kind} problem')})"
+    failures = sum(result.unwaived_failure for result in run.results)
+    return run.verdict + (f" ({counted(failures, 'unwaived failure')})" if failures else "")
+
+
+def overall_exit_code(outcomes: Iterable[Outcome]) -> int:
+    """As in a verdict, a fault that was found comes before something that could not run."""
+    codes = {outcome.exit_code for outcome in outcomes}
+    return 1 if 1 in codes else max(codes, default=0)
+
+
+def cells_as_text(cells: Sequence[Cell]) -> str:
+    header = ("cell", "python", "tensorflow", "dali", "device", "plugin")
+    rows = [
+        (
+            c.name,
+            c.python,
+            c.tensorflow,
+            c.dali,
+            c.device,
+            c.plugin_package or c.plugin_dir or c.plugin,
+        )
+        for c in cells
+    ]
+    return _columns([header, *rows])
+
+
+def cells_as_json(cells: Sequence[Cell]) -> str:
+    return msgspec.json.encode({"version": LISTING_FORMAT, "cells": cells}).decode()
+
+
+def outcomes_as_text(outcomes: Sequence[Outcome]) -> str:
+    spanning = any(outcome.handover for outcome in outcomes)
+    header = ("cell", "result", "checkpoint across TensorFlow versions" if spanning else "")
+    rows = [(each.name, each.result, str(each.handover or "")) for each in outcomes]
+    return _columns([header, *rows])
+
+
+def handovers_as_markdown(handovers: Iterable[Handover]) -> str:
+    ordered = sorted(handovers, key=lambda h: (h.plugin, Version(h.dali), Version(h.tensorflow)))
+    lines = [
+        "## Checkpoints across TensorFlow versions\n",
+        "| Plugin | DALI | Written under | Read under | Outcome |",
+        "|---|---|---|---|---|",
+    ]
+    for each in ordered:
+        outcome = "restored exactly" if each.status == "restored" else str(each)
+        fields = (each.plugin, each.dali, each.source, each.tensorflow, outcome)
+        lines.append(f"| {' | '.join(map(_inert, fields))} |")
+    return "\n".join(lines) + "\n"
+
+
+def _inert(text: str) -> str:
+    return "".join(f"&#{ord(c)};" if c in "\\`*_[]<>|&~$@#" else c for c in headline(text, 500))
+
+
+def _columns(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return printable("\n".join(lines))

@@ -1,0 +1,90 @@
+"""Calling uv as the user has set up pip: uv reads none of pip's settings by itself."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from dalitf_matrix.pip_settings import is_on, pip_settings
+from dalitf_matrix.processes import call
+from dalitf_reports.errors import InputError
+
+
+class UvError(Exception):
+    """uv failed. The argument is all that it wrote."""
+
+
+class Uv:
+    def __init__(self, root: Path, *, private_cache: bool) -> None:
+        self._binary = _find_binary()
+        try:
+            settings = pip_settings(os.environ)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        own = {name: value for name, value in os.environ.items() if name.startswith("UV_")}
+        self._variables = uv_variables(settings) | own
+        self._no_index = is_on(settings.get("no-index", ""))
+        self.private_cache = root / ".downloads"
+        if private_cache or ("UV_CACHE_DIR" not in own and not self._can_link_into(root)):
+            self._variables["UV_CACHE_DIR"] = str(self.private_cache)
+            self._variables.pop("UV_NO_CACHE", None)
+
+    def __call__(self, *arguments: str | Path, environ: Mapping[str, str], log: Path) -> None:
+        command = [self._binary, "--color=never", "--no-progress", *arguments]
+        if self._no_index and arguments[:2] == ("pip", "install"):
+            command.append("--no-index")
+        with log.open("ab+") as output:
+            start = output.tell()
+            if call(command, {**environ, **self._variables}, output=output):
+                output.seek(start)
+                raise UvError(output.read().decode(errors="replace"))
+
+    def _can_link_into(self, root: Path) -> bool:
+        """Hard links make environments cheap, and cannot cross file systems."""
+        asked = subprocess.run([self._binary, "cache", "dir"], capture_output=True, text=True)
+        cache = Path(asked.stdout.strip()).absolute()
+        existing = next(path for path in (cache, *cache.parents) if path.exists())
+        return existing.stat().st_dev == root.stat().st_dev
+
+
+def uv_variables(settings: Mapping[str, str]) -> dict[str, str]:
+    def words(option: str, separator: str = " ") -> str:
+        return separator.join(settings.get(option, "").split())
+
+    certificates = Path(settings.get("cert", "")).expanduser()
+    # pip passes over a local index or folder that does not exist, where uv stops.
+    links = [link for link in words("find-links").split() if _may_exist(link)]
+    indexes = [index for index in words("extra-index-url").split() if _may_exist(index)]
+    variables = {
+        "UV_INDEX_URL": words("index-url"),
+        "UV_EXTRA_INDEX_URL": " ".join(indexes),
+        "UV_FIND_LINKS": ",".join(links),
+        "UV_INSECURE_HOST": words("trusted-host"),
+        "UV_HTTP_TIMEOUT": words("timeout").partition(".")[0],
+        "UV_HTTP_RETRIES": words("retries"),
+        "UV_INDEX_STRATEGY": "unsafe-best-match",  # pip's way: the best version of any index
+        "UV_LINK_MODE": "hardlink",
+        "UV_SYSTEM_CERTS": "1",
+        "SSL_CERT_DIR" if certificates.is_dir() else "SSL_CERT_FILE": (
+            str(certificates) if "cert" in settings else ""
+        ),
+        "SSL_CLIENT_CERT": settings.get("client-cert", ""),
+        "HTTP_PROXY": words("proxy"),
+        "HTTPS_PROXY": words("proxy"),
+    }
+    return {name: value for name, value in variables.items() if value}
+
+
+def _may_exist(location: str) -> bool:
+    path = location.removeprefix("file://")
+    return "://" in path or "%" in path or Path(path).exists()
+
+
+def _find_binary() -> str:
+    if importlib.util.find_spec("uv"):
+        return str(importlib.import_module("uv").find_uv_bin())
+    if found := shutil.which("uv"):
+        return found
+    raise InputError("installing cells needs uv: install the suite with its `matrix` extra")

@@ -1,0 +1,95 @@
+"""A cell's virtual environment: what it holds, and its record of how it got there."""
+
+import importlib.metadata
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+
+from dalitf_matrix.cell import NIGHTLY, Cell
+from dalitf_reports.files import write_whole
+from dalitf_reports.model import Problem
+
+STAMP_FORMAT = 1
+
+
+class Stamp(msgspec.Struct, frozen=True):
+    """A key for each finished step. `plugin_problem` is a build that need not be tried again."""
+
+    version: int = STAMP_FORMAT
+    packages: str = ""
+    plugin: str = ""
+    plugin_problem: Problem | None = None
+
+
+@dataclass(frozen=True)
+class Venv:
+    prefix: Path
+
+    @property
+    def python(self) -> Path:
+        return self.prefix / "bin/python"
+
+    @property
+    def python_version(self) -> str:
+        if not (self.python.exists() and (self.prefix / "pyvenv.cfg").exists()):
+            return ""
+        settings = (self.prefix / "pyvenv.cfg").read_text(errors="replace")
+        found = re.search(r"^version(?:_info)? *= *(\d+\.\d+(\.\d+)?)", settings, re.MULTILINE)
+        return found[1] if found else ""
+
+    @property
+    def site_packages(self) -> Path:
+        series = ".".join(self.python_version.split(".")[:2])
+        return self.prefix / f"lib/python{series}/site-packages"
+
+    def has_python(self, wanted: str) -> bool:
+        return f"{self.python_version}.".startswith(f"{wanted}.")
+
+    def installed(self) -> dict[str, str]:
+        """Versions by package name, read from the disk each time."""
+        folders = self.site_packages.glob("*.dist-info")
+        found = (importlib.metadata.PathDistribution(folder) for folder in folders)
+        return {canonicalize_name(each.name): each.version for each in found if each.name}
+
+    def differences(self, cell: Cell, *, with_plugin: bool) -> list[str]:
+        """Where what is installed is not what the cell names."""
+        installed = self.installed()
+        wanted = cell.versions
+        if with_plugin and cell.needs_plugin_package and not cell.plugin_package:
+            wanted[cell.stock_plugin_package] = installed.get(cell.dali_package, cell.dali)
+        found = [
+            f"{package} is {installed.get(package, 'missing')}, and the cell names {version}"
+            for package, version in wanted.items()
+            if package not in installed or not _is_version(installed[package], version)
+        ]
+        if not self.has_python(cell.python):
+            found.append(
+                f"Python is {self.python_version or 'missing'}, and the cell names {cell.python}"
+            )
+        return found
+
+    def read_stamp(self) -> Stamp:
+        try:
+            stamp = msgspec.json.decode(self._stamp_path.read_bytes(), type=Stamp)
+        except (OSError, msgspec.DecodeError):
+            return Stamp()
+        return stamp if stamp.version == STAMP_FORMAT else Stamp()
+
+    def write_stamp(self, stamp: Stamp) -> None:
+        write_whole(self._stamp_path, msgspec.json.encode(stamp))
+
+    @property
+    def is_ours(self) -> bool:
+        return self._stamp_path.exists()
+
+    @property
+    def _stamp_path(self) -> Path:
+        return self.prefix / "dalitf-cell.json"
+
+
+def _is_version(actual: str, wanted: str) -> bool:
+    return wanted == NIGHTLY or SpecifierSet(f"=={wanted}").contains(actual, prereleases=True)

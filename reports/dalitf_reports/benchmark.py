@@ -3,10 +3,10 @@
 from statistics import median
 from typing import Annotated, Literal
 
-import msgspec
 from msgspec import Meta, Struct
 
 from dalitf_reports.model import Environment, Plugin
+from dalitf_reports.store import decode_versioned, encode_json
 
 BENCH_FORMAT = 1
 BENCH_NAME = "bench.json"
@@ -55,4 +55,8 @@ class Benchmark(Struct, frozen=True, kw_only=True):
 
 
 def encode_benchmark(benchmark: Benchmark) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(benchmark), indent=1) + b"\n"
+    return encode_json(benchmark)
+
+
+def decode_benchmark(data: bytes, name: str) -> Benchmark:
+    return decode_versioned(data, name, Benchmark, "benchmark", "bench_version", BENCH_FORMAT)

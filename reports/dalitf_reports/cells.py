@@ -1,5 +1,6 @@
 """Where a run stands in the version grid, and what it is called."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -42,3 +43,23 @@ def labels(runs: Sequence[Run]) -> list[str]:
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name}, run {seen[name]}")
     return names
+
+
+def slugs(runs: Sequence[Run]) -> list[str]:
+    """A name for each run that suits files and links, no two alike."""
+    taken: dict[str, None] = {}
+    for run in runs:
+        cell = cell_of(run)
+        words = f"{cell.subject}-tf{cell.tensorflow}-dali{cell.dali}-{cell.tier}".lower()
+        slug = stem = re.sub(r"[^a-z0-9.]+", "-", words).strip("-.")
+        number = 1
+        while slug in taken:
+            number += 1
+            slug = f"{stem}-{number}"
+        taken[slug] = None
+    return list(taken)
+
+
+def version_order(version: str) -> tuple[tuple[int, str], ...]:
+    """Sorts 2.9 before 2.10, and `unknown` last."""
+    return tuple((len(part), part) for part in version.split("."))

@@ -163,8 +163,7 @@ class Ledger:
         self.add(Stopped(Problem("harness", message)))
 
 
-def replay(lines: Iterable[bytes], name: str) -> Run:
-    """The run of a journal whose writer never got to `results.json`. It is never a pass."""
+def read_ledger(lines: Iterable[bytes], name: str) -> Ledger:
     events = []
     for line in lines:
         try:
@@ -178,5 +177,11 @@ def replay(lines: Iterable[bytes], name: str) -> Run:
     ledger = Ledger(events[0])
     for event in events[1:]:
         ledger.add(event)
+    return ledger
+
+
+def replay(lines: Iterable[bytes], name: str) -> Run:
+    """The run of a journal whose writer never got to `results.json`. It is never a pass."""
+    ledger = read_ledger(lines, name)
     ledger.add(Stopped(Problem("interrupted", "the run was cut off; this is its journal")))
     return ledger.close()

@@ -1,0 +1,47 @@
+"""`dalitf merge`"""
+
+import argparse
+from pathlib import Path
+
+from dalitf_harness.suite import manifest
+from dalitf_reports.errors import InputError
+from dalitf_reports.inputs import read_runs
+from dalitf_reports.merge import merge, merged_files
+from dalitf_reports.output import write_files
+from dalitf_reports.store import JOURNAL_NAME, RESULTS_NAME
+from dalitf_reports.text import counted, printable
+from dalitf_reports.verdict import MEANINGS, exit_code
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "shards", metavar="RUN", nargs="+", type=Path, help="a shard's run, or a folder of them"
+    )
+    parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="where to write")
+    parser.add_argument(
+        "--partial",
+        action="store_true",
+        help="the shards divided an --only selection: the verdict is partial at best",
+    )
+    parser.add_argument("--strict", action="store_true", help="also exit 1 on an unwaived SHOULD")
+
+
+def execute(args: argparse.Namespace) -> int:
+    if (args.out / JOURNAL_NAME).exists():
+        raise InputError(f"{args.out}: holds a run that merging would overwrite: choose another")
+    inputs = read_runs(args.shards)
+    inputs.print_remarks()
+    target = (args.out / RESULTS_NAME).resolve()
+    if any(path.resolve() == target and run.shard for path, run in inputs.found):
+        raise InputError(f"{args.out}: holds a shard that merging would overwrite: choose another")
+    # An earlier merge may lie among the shards.
+    shards = [found for found in inputs.found if found.path.resolve() != target]
+    if not shards:
+        raise InputError(f"{args.out}: is the only run among the inputs: there is nothing to merge")
+    run = merge(shards, manifest(), subset=args.partial)
+    write_files(args.out, merged_files(run, shards))
+    print(f"{counted(len(shards), 'shard')}, {counted(len(run.results), 'result')}: {args.out}")
+    if run.problem:
+        print(printable(run.problem.message))
+    print(f"{run.verdict}, tier {run.tier}: {MEANINGS[run.verdict]}")
+    return exit_code(run, strict=args.strict)

@@ -1,0 +1,34 @@
+"""`dalitf report`"""
+
+import argparse
+from pathlib import Path
+
+from dalitf_reports.inputs import read_inputs
+from dalitf_reports.report import DEFAULT_FORMATS, FORMATS, write_report
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "runs",
+        metavar="RUN",
+        nargs="+",
+        type=Path,
+        help="a results file, a journal, a bench.json, a run's folder, or a folder of those",
+    )
+    parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="where to write")
+    parser.add_argument(
+        "--format",
+        action="append",
+        type=str.lower,
+        choices=FORMATS,
+        help="write only this; may be repeated (default: all but compact, a small copy for git)",
+    )
+
+
+def execute(args: argparse.Namespace) -> int:
+    inputs = read_inputs(args.runs)
+    inputs.print_remarks()
+    formats = args.format or DEFAULT_FORMATS
+    for path in write_report(inputs.runs, inputs.benchmarks, args.out, formats):
+        print(path)
+    return 0

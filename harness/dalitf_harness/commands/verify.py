@@ -1,0 +1,29 @@
+"""`dalitf verify`"""
+
+import argparse
+from pathlib import Path
+
+from dalitf_harness.suite import manifest
+from dalitf_reports.archive import read_archive
+from dalitf_reports.libraries import library_digests
+from dalitf_reports.verify import verify
+from dalitf_reports.verify_text import render_verification
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("bundle", metavar="FILE", type=Path, help="what `dalitf bundle` wrote")
+    parser.add_argument(
+        "--library",
+        "--wheel",
+        metavar="FILE",
+        type=Path,
+        help="a library or a wheel: refuse the bundle unless one of its runs tested it",
+    )
+
+
+def execute(args: argparse.Namespace) -> int:
+    files = read_archive(args.bundle)
+    libraries = library_digests(args.library) if args.library else ()
+    verification = verify(files, str(args.bundle), manifest(), libraries)
+    print(render_verification(verification), end="")
+    return 0 if verification.accepted else 1

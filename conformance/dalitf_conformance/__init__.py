@@ -1,0 +1,1 @@
+"""The requirements, and the checks that hold a plugin to them."""

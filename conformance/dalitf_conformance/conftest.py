@@ -1,0 +1,7 @@
+import pytest
+
+from dalitf_harness.worker.runner import start
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    start(config, fixtures="dalitf_conformance.support.fixtures")

@@ -1,0 +1,35 @@
+"""What the subject ought to yield, worked out without it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from nvidia.dali import Pipeline
+
+from dalitf_conformance.support.arrays import Array, Batch
+
+
+def cycled(
+    *outputs: Sequence[Array] | Array, batch_size: int, steps: int, first_step: int = 0
+) -> list[Batch]:
+    """The batches of readers that each go round their samples in order."""
+
+    def batch(samples: Sequence[Array] | Array, step: int) -> Array:
+        positions = range(step * batch_size, (step + 1) * batch_size)
+        return np.stack([samples[position % len(samples)] for position in positions])
+
+    return [
+        tuple(batch(samples, step) for samples in outputs)
+        for step in range(first_step, first_step + steps)
+    ]
+
+
+def standalone(pipeline: Pipeline, steps: int) -> list[Batch]:
+    """The batches of DALI alone. Give it a pipeline of its own, which the subject has not seen."""
+    pipeline.build()
+    return [
+        tuple(
+            np.array((output.as_cpu() if hasattr(output, "as_cpu") else output).as_array())
+            for output in pipeline.run()
+        )
+        for _ in range(steps)
+    ]

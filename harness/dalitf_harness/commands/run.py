@@ -1,0 +1,112 @@
+"""`dalitf run`"""
+
+import argparse
+import shlex
+import sys
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dalitf_harness.draft_waivers import draft_waivers
+from dalitf_harness.machine import describe_machine
+from dalitf_harness.options import RUN_OPTIONS, add_options, positive, run_settings
+from dalitf_harness.selection import opening, select, shard_argument
+from dalitf_harness.settings import Settings
+from dalitf_harness.suite import manifest
+from dalitf_harness.supervisor.launch import default_jobs
+from dalitf_harness.supervisor.out_folder import claimed, write_results
+from dalitf_harness.supervisor.progress import Ticker, open_console
+from dalitf_harness.supervisor.session import supervise
+from dalitf_harness.supervisor.summary import print_summary
+from dalitf_harness.supervisor.triage import triaged
+from dalitf_reports.errors import InputError
+from dalitf_reports.files import write_whole
+from dalitf_reports.journal import Event, Finished, Opened
+from dalitf_reports.model import Problem, Run
+from dalitf_reports.verdict import counts_against, decide, exit_code
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add_options(add, RUN_OPTIONS)
+    add(
+        "--only",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NAME",
+        help="areas, requirements or checks; * stands for any text",
+    )
+    add("--shard", type=shard_argument, metavar="I/N", help="run a share; `merge` joins them")
+    add("--jobs", type=positive(int), metavar="N", help="workers (default: by cores and memory)")
+    add("--tx", action="append", metavar="SPEC", help="a pytest-xdist worker, in place of --jobs")
+    add("--fail-fast", action="store_true", help="stop at the first failure that counts")
+    add("--triage", action="store_true", help="try each failed check on the reference plugin")
+    add("--draft-waivers", type=Path, metavar="FILE", help="write waivers for what failed")
+    add(
+        "--out", type=Path, default=Path("dalitf-results/latest"), metavar="DIR", help="%(default)s"
+    )
+
+
+def execute(args: argparse.Namespace) -> int:
+    settings, opened = _plan(args)
+    jobs = min(args.jobs or default_jobs(settings, len(opened.checks)), len(opened.checks))
+    workers = args.tx or ["popen"] * jobs * (jobs > 1)
+    console = open_console()
+    with claimed(args.out):
+        with Ticker(console, len(opened.checks)) as ticker:
+
+            def watch(event: Event) -> Problem | None:
+                ticker.show(event)
+                counts = isinstance(event, Finished) and counts_against(
+                    event.result, strict=args.strict
+                )
+                stop = Problem("interrupted", "stopped at the first failure")
+                return stop if counts and args.fail_fast else None
+
+            run = supervise(settings, opened, args.out, workers, watch)
+        if args.triage:
+            run = triaged(run, settings, console)
+        try:
+            write_results(args.out, run)
+            folder = args.out
+        except OSError as error:
+            run, folder = _unsaved(run, f"{args.out}: {error.strerror}"), None
+    print_summary(console, run, folder, manifest().checks)
+    if args.draft_waivers:
+        _write_draft(args.draft_waivers, run)
+    return exit_code(run, strict=args.strict)
+
+
+def _plan(args: argparse.Namespace) -> tuple[Settings, Opened]:
+    settings = run_settings(args, shlex.join(["dalitf", *args.argv]))
+    if args.draft_waivers and args.draft_waivers.exists():
+        raise InputError(f"--draft-waivers {args.draft_waivers}: exists, and would be lost")
+    checks = select(manifest().checks, args.only)
+    if args.shard:
+        index, count = args.shard
+        if count > len(checks):
+            raise InputError(f"--shard: {len(checks)} checks do not make {count} shards")
+        checks = checks[index - 1 :: count]
+    subset = len(checks) < len(manifest().checks)
+    settings = replace(settings, checks=frozenset(check.id for check in checks), subset=subset)
+    opened = opening(settings, checks, describe_machine(settings), subset=subset)
+    return settings, replace(opened, shard="/".join(map(str, args.shard or ())))
+
+
+def _unsaved(run: Run, cause: str) -> Run:
+    message = f"the results could not be written to {cause}; its journal holds what was saved"
+    problem = Problem("interrupted", message)
+    verdict = decide(run.results, run.waivers, subset=run.subset, problem=run.problem or problem)
+    return replace(run, problem=problem, verdict=verdict)
+
+
+def _write_draft(path: Path, run: Run) -> None:
+    if run.problem and run.problem.kind == "load":
+        print("dalitf: a plugin that does not load cannot be waived", file=sys.stderr)
+    elif any(result.unwaived_failure for result in run.results):
+        try:
+            write_whole(path, draft_waivers(run).encode())
+        except OSError as error:
+            raise InputError(f"--draft-waivers {path}: {error.strerror}") from None
+        print(f"Draft waivers: {path} (fill in each reason)")

@@ -1,0 +1,46 @@
+"""What a check may ask of the harness. It is filled in the process that runs the check."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from dalitf_harness.isolation.inside import in_sibling, note
+from dalitf_harness.settings import Settings
+from dalitf_harness.subject import Subject, load_subject
+
+__all__ = ["Context", "current", "enter", "note"]
+T = TypeVar("T")
+
+
+@dataclass
+class Context:
+    """`scratch` is a folder that this worker's children share, and that ends with the run."""
+
+    settings: Settings
+    scratch: Path
+    _subject: Subject | None = None
+
+    @property
+    def subject(self) -> Subject:
+        if self._subject is None:
+            self._subject = load_subject(self.settings)
+        return self._subject
+
+    def in_new_process(self, job: Callable[[], T], *, with_subject: bool = True) -> T:
+        """The value of `job`, run where no op has run yet. Both must be picklable."""
+        return in_sibling(job, with_subject=with_subject)
+
+
+_current: Context | None = None
+
+
+def enter(context: Context) -> None:
+    global _current
+    _current = context
+
+
+def current() -> Context:
+    if _current is None:
+        raise RuntimeError("the suite's pytest plugin is not running")
+    return _current

@@ -1,0 +1,44 @@
+"""Keeping a bounded, printable part of what a subject writes."""
+
+import os
+
+_KEPT_AT_EACH_END = 3000
+
+
+def printable(text: str, limit: int) -> str:
+    """Valid Unicode of about `limit` characters at most, cut in the middle."""
+    if len(text) > limit:
+        half = limit // 2
+        text = f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[-half:]}"
+    return text.encode(errors="backslashreplace").decode()
+
+
+class Capture:
+    """Reads a pipe, and keeps the start and the end of it."""
+
+    def __init__(self, descriptor: int) -> None:
+        os.set_blocking(descriptor, False)
+        self.descriptor = descriptor
+        self.is_open = True
+        self._head = self._tail = b""
+        self._size = 0
+
+    def read(self) -> None:
+        try:
+            data = os.read(self.descriptor, 1 << 20)
+        except BlockingIOError:
+            return
+        self.is_open = bool(data)
+        self._size += len(data)
+        room = _KEPT_AT_EACH_END - len(self._head)
+        self._head += data[:room]
+        self._tail = (self._tail + data[room:])[-_KEPT_AT_EACH_END:]
+
+    def take(self) -> str:
+        self.read()
+        lost = self._size - len(self._head) - len(self._tail)
+        gap = f"\n[{lost} bytes left out]\n".encode() if lost else b""
+        text = (self._head + gap + self._tail).decode(errors="backslashreplace")
+        self._head = self._tail = b""
+        self._size = 0
+        return text

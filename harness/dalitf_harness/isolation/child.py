@@ -1,0 +1,129 @@
+"""The parent's side: it forks a child, hands it jobs, and tells how each ended, come what may."""
+
+import gc
+import os
+import select
+import signal
+import socket
+import time
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from dalitf_harness.isolation import inside
+from dalitf_harness.isolation.capture import Capture, printable
+from dalitf_harness.isolation.clock import TICK, Clock
+from dalitf_harness.isolation.messages import Errand, Link, Note, Outcome
+
+
+class Child:
+    """A fork of this process. It is stopped after any job that does not pass."""
+
+    def __init__(self, run_errand: Callable[[Errand], Outcome]) -> None:
+        self._run_errand = run_errand
+        ours, theirs = socket.socketpair()
+        reader, writer = os.pipe()
+        self._stacks = os.memfd_create("stacks")
+        gc.freeze()  # The collector would otherwise copy every page of the parent.
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)
+            self._pid = os.fork()
+        if self._pid == 0:
+            ours.close()
+            os.close(reader)
+            inside.serve(Link(theirs), writer, self._stacks)
+        theirs.close()
+        os.close(writer)
+        self._link = Link(ours)
+        self._capture = Capture(reader)
+        self._note = ""
+        self.is_alive = True
+
+    def run(self, job: bytes, limit: float) -> Outcome:
+        self._note = ""
+        self._send(job)
+        outcome = self._wait(limit)
+        output = self._capture.take()
+        if outcome.status == "passed":
+            return outcome
+        self.stop()
+        return replace(outcome, output=outcome.output + output)
+
+    def stop(self) -> None:
+        if not self.is_alive:
+            return
+        self.is_alive = False
+        for kill in (os.killpg, os.kill):
+            with suppress(ProcessLookupError):
+                kill(self._pid, signal.SIGKILL)
+        os.waitpid(self._pid, 0)
+        self._link.socket.close()
+        os.close(self._capture.descriptor)
+        os.close(self._stacks)
+
+    def _send(self, message: object) -> None:
+        with suppress(ConnectionError):  # The wait that follows finds out how it died.
+            self._link.send(message)
+
+    def _wait(self, limit: float) -> Outcome:
+        clock = Clock(self._pid)
+        while True:
+            death = os.waitid(os.P_PID, self._pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+            heard = self._listen(0 if death else TICK if self._link.is_open else 0.005)
+            while message := self._link.pop():
+                if isinstance(message, Outcome):
+                    return message
+                if isinstance(message, Note):
+                    self._note = message.text
+                elif isinstance(message, Errand):
+                    self._send(self._run_errand(message))
+                clock.restart()
+            if death and not heard:
+                return self._crash(death)
+            if clock.read() > limit:
+                return self._timeout(limit)
+
+    def _listen(self, seconds: float) -> bool:
+        """Read what has arrived, and say whether any of it was on the link."""
+        sources = {self._link.socket.fileno(): self._link, self._capture.descriptor: self._capture}
+        poll = select.poll()
+        for descriptor, source in sources.items():
+            if source.is_open:
+                poll.register(descriptor, select.POLLIN)
+        ready = [sources[descriptor] for descriptor, _ in poll.poll(seconds * 1000)]
+        for source in ready:
+            source.read()
+        return self._link in ready
+
+    def _crash(self, death: os.waitid_result) -> Outcome:
+        output = self._capture.take()
+        if death.si_code == os.CLD_EXITED:
+            name, message = "", f"the process exited with status {death.si_status} before the end"
+        else:
+            name = {s.value: s.name for s in signal.Signals}.get(death.si_status, "a signal")
+            message = f"the process died of {name}"
+        if last_words := [line.strip() for line in output.splitlines() if line.strip()][-6:]:
+            message += ", after printing:\n" + printable("\n".join(last_words), 1200)
+        return Outcome("crashed", self._with_note(message), self._read_stacks(), name, output)
+
+    def _timeout(self, limit: float) -> Outcome:
+        os.kill(self._pid, inside.STACK_SIGNAL)
+        for _ in range(20):
+            time.sleep(0.02)
+            if os.fstat(self._stacks).st_size:
+                break
+        message = f"hung: no end within the limit of {limit:.3g} s (see --timeout-scale)"
+        return Outcome("timeout", self._with_note(message), self._read_stacks())
+
+    def _with_note(self, message: str) -> str:
+        return f"{message}\n{self._note}" if self._note else message
+
+    def _read_stacks(self) -> str:
+        lines = os.pread(self._stacks, 1 << 16, 0).decode(errors="replace").splitlines()
+        kept = [
+            line.strip()
+            for line in lines
+            if line.startswith("  File") and not inside.MACHINERY.search(line)
+        ]
+        return printable("\n".join(kept), inside.MESSAGE_LIMIT)

@@ -1,0 +1,107 @@
+"""The child's side: it runs one job after another, and says how each ended."""
+
+import errno
+import faulthandler
+import gc
+import os
+import pickle
+import re
+import resource
+import signal
+import sys
+import traceback
+import warnings
+from collections.abc import Callable
+from typing import NoReturn, TypeVar
+
+from dalitf_harness.isolation.capture import printable
+from dalitf_harness.isolation.messages import Errand, Link, Note, Outcome
+from dalitf_harness.isolation.processes import die_with_parent
+
+T = TypeVar("T")
+STACK_SIGNAL = signal.SIGUSR1
+MESSAGE_LIMIT = 4000
+MACHINERY = re.compile(r"/(_pytest|pluggy|hypothesis|dalitf_harness|xdist|execnet)/|<frozen ")
+_TENSORFLOW_PREFIX = re.compile(r"\{\{function_node [^}]*\}\} ?")
+_link: Link | None = None
+
+
+class SiblingEnded(BaseException):
+    """Ends the job as its sibling process ended. No check can take it for a clean refusal."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+
+
+def note(text: str) -> None:
+    """Say what is tried next, so that a crash or a hang can name it. The time limit restarts."""
+    if _link:
+        _link.send(Note(printable(text, MESSAGE_LIMIT // 2)))
+
+
+def in_sibling(job: Callable[[], T], *, with_subject: bool) -> T:
+    if _link is None:
+        raise RuntimeError("only a forked child has siblings")
+    _link.send(Errand(pickle.dumps(job), with_subject))
+    outcome = _link.receive()
+    assert isinstance(outcome, Outcome)
+    if outcome.status != "passed":
+        raise SiblingEnded(outcome)
+    value: T = pickle.loads(outcome.value)
+    return value
+
+
+def serve(link: Link, output: int, stacks: int) -> NoReturn:
+    global _link
+    try:
+        _link = link
+        _detach(output, stacks)
+        pid = os.getpid()
+        while isinstance(job := link.receive(), bytes):
+            outcome = attempt(job)
+            if os.getpid() == pid:
+                link.send(outcome)
+    finally:
+        os._exit(1)
+
+
+def attempt(job: bytes) -> Outcome:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            outcome = Outcome("passed", value=pickle.dumps(pickle.loads(job)()))
+    except SiblingEnded as ended:
+        outcome = ended.outcome
+    except BaseException as error:
+        outcome = _failure(error)
+    # A destructor that crashes belongs to this job, not to the next.
+    gc.collect()
+    gc.freeze()
+    return outcome
+
+
+def _detach(output: int, stacks: int) -> None:
+    die_with_parent()
+    os.setsid()
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    for descriptor in (1, 2):
+        os.dup2(output, descriptor)
+    sys.stdout = sys.stderr = os.fdopen(output, "w", buffering=1, errors="backslashreplace")
+    faulthandler.enable(stacks)
+    faulthandler.register(STACK_SIGNAL, stacks)
+
+
+def _failure(error: BaseException) -> Outcome:
+    text = _TENSORFLOW_PREFIX.sub("", str(error)).strip()
+    if not (text and isinstance(error, AssertionError)):
+        text = f"{type(error).__name__}: {text}"
+    message = printable("\n".join([text, *getattr(error, "__notes__", ())]), MESSAGE_LIMIT)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return Outcome("not_run", f"the disk is full: {message}")
+    frames = [
+        f'File "{frame.f_code.co_filename}", line {line} in {frame.f_code.co_name}'
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if not MACHINERY.search(frame.f_code.co_filename)
+    ]
+    return Outcome("failed", message, printable("\n".join(frames[::-1]), MESSAGE_LIMIT))

@@ -1,0 +1,173 @@
+"""The options that `dalitf run` and pytest share, and the settings that they add up to."""
+
+import argparse
+import math
+import os
+import shlex
+import sys
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from dalitf_harness.settings import NAMED_SUBJECTS, Settings
+from dalitf_harness.suite import shipped_waivers
+from dalitf_reports.errors import InputError
+from dalitf_reports.model import Waiver
+from dalitf_reports.waivers import read_waivers
+
+
+def positive(kind: type[int] | type[float]) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            value = kind(text)
+        except ValueError:
+            value = 0
+        if not 0 < value < math.inf:
+            noun = "whole number" if kind is int else "number"
+            raise argparse.ArgumentTypeError(f"{text!r} is not a {noun} above 0")
+        return value
+
+    return parse
+
+
+def word(text: str) -> str:
+    return text.strip().lower()
+
+
+SUBJECT_OPTIONS: dict[str, dict[str, Any]] = {
+    "plugin": {
+        "default": "nvidia",
+        "metavar": "P",
+        "help": "the subject: nvidia (default), reference, or a module with the same names",
+    },
+    "plugin-dir": {
+        "metavar": "DIR",
+        "help": "take the libdali_tf*.so in DIR, under NVIDIA's Python API",
+    },
+    "device": {
+        "type": word,
+        "choices": ("cpu", "gpu"),
+        "help": "where the dataset runs; cpu (default) hides the GPUs",
+    },
+}
+RUN_OPTIONS: dict[str, dict[str, Any]] = {
+    **SUBJECT_OPTIONS,
+    "min-gpus": {
+        "type": positive(int),
+        "default": 0,
+        "metavar": "N",
+        "help": "demand N physical GPUs; 2 or more is the multi-gpu tier",
+    },
+    "waivers": {
+        "action": "append",
+        "default": [],
+        "metavar": "FILE",
+        "help": "your own waivers; a run that needs them earns no certificate",
+    },
+    "no-default-waivers": {"action": "store_true", "help": "leave out the shipped waivers"},
+    "strict": {"action": "store_true", "help": "also exit 1 on an unwaived SHOULD"},
+    "seed": {"type": int, "default": 0, "metavar": "N", "help": "seed of the generated cases"},
+    "depth": {
+        "type": positive(float),
+        "default": 1.0,
+        "metavar": "X",
+        "help": "generate X times as many cases; at least 1",
+    },
+    "timeout-scale": {
+        "type": positive(float),
+        "default": 1.0,
+        "metavar": "X",
+        "help": "multiply every time limit by X",
+    },
+}
+
+
+def add_options(add: Callable[..., object], options: dict[str, Any], prefix: str = "") -> None:
+    for name, keywords in options.items():
+        add(f"--{prefix}{name}", **keywords)
+
+
+def subject_settings(args: argparse.Namespace) -> Settings:
+    """The settings of a command that takes SUBJECT_OPTIONS alone."""
+    plugin = word(args.plugin) if word(args.plugin) in NAMED_SUBJECTS else args.plugin.strip()
+    if not all(part.isidentifier() for part in plugin.split(".")):
+        raise InputError(
+            f"--plugin {args.plugin!r} is not nvidia, reference or a module name; "
+            "for a folder of libraries use --plugin-dir"
+        )
+    return Settings(
+        plugin=plugin,
+        plugin_dir=None if args.plugin_dir is None else _library_folder(args.plugin_dir, plugin),
+        device=args.device or "cpu",
+        folder=str(Path.cwd()),
+    )
+
+
+def run_settings(args: argparse.Namespace, command: str) -> Settings:
+    if args.min_gpus and args.device == "cpu":
+        raise InputError("--min-gpus needs --device gpu")
+    if args.depth < 1:
+        raise InputError("--depth is at least 1: fewer cases would not be the whole suite")
+    subject = subject_settings(args)
+    return Settings(
+        plugin=subject.plugin,
+        plugin_dir=subject.plugin_dir,
+        device="gpu" if args.min_gpus else subject.device,
+        min_gpus=args.min_gpus,
+        seed=args.seed,
+        depth=args.depth,
+        timeout_scale=args.timeout_scale,
+        strict=args.strict,
+        waivers=_waivers(args),
+        folder=subject.folder,
+        command=command,
+        reproduce=_reproduction(args),
+    )
+
+
+def program() -> list[str]:
+    """The shortest words that start this installation's command from the user's folder."""
+    python = Path(sys.executable)
+    script = python.with_name("dalitf")
+    found, *rest = [script] if script.exists() else [python, "-m", "dalitf_harness"]
+    path = Path(str(found))
+    if path.parent.is_relative_to(Path.cwd()) and path.parent != Path.cwd():
+        path = path.relative_to(Path.cwd())
+    elif str(path.parent) in os.get_exec_path():
+        path = Path(path.name)
+    return [str(path), *map(str, rest)]
+
+
+def _library_folder(text: str, plugin: str) -> str:
+    folder = Path(text).expanduser().absolute()
+    if plugin != "nvidia":
+        raise InputError("--plugin-dir runs under NVIDIA's Python API: leave out --plugin")
+    if not folder.is_dir():
+        raise InputError(f"--plugin-dir {text}: is not a folder")
+    if not any(folder.glob("libdali_tf*.so")):
+        raise InputError(f"--plugin-dir {text}: holds no libdali_tf*.so")
+    return str(folder)
+
+
+def _waivers(args: argparse.Namespace) -> tuple[Waiver, ...]:
+    waivers = [] if args.no_default_waivers else list(shipped_waivers())
+    for name in args.waivers:
+        waivers += read_waivers(Path(name), "local")
+        counts = Counter(waiver.id for waiver in waivers)
+        if repeated := [waiver_id for waiver_id, count in counts.items() if count > 1]:
+            raise InputError(f"{name}: the waiver id {repeated[0]!r} is already in use")
+    return tuple(waivers)
+
+
+def _reproduction(args: argparse.Namespace) -> str:
+    """The command that repeats a check, up to its `--only`."""
+    words = [*program(), "run"]
+    for name, keywords in RUN_OPTIONS.items():
+        value = getattr(args, name.replace("-", "_"))
+        if value is True:
+            words.append(f"--{name}")
+        elif value and value != keywords.get("default"):
+            values = value if isinstance(value, list) else [value]
+            words += [f"--{name}={each}" for each in values]
+    return shlex.join([*words, "--out", "dalitf-results/reproduce"])

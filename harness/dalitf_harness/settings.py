@@ -1,0 +1,38 @@
+"""The choices that shape a run, in a form that travels to every worker."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from dalitf_reports.catalogue import Tier
+from dalitf_reports.model import Waiver
+
+STOCK_MODULE = "nvidia.dali.plugin.tf"
+NAMED_SUBJECTS = {"nvidia": STOCK_MODULE, "reference": "dalitf_reference"}
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    """`checks` is None where pytest's own arguments choose, and `folder` is where the user stood."""
+
+    plugin: str = "nvidia"
+    plugin_dir: str | None = None
+    device: Literal["cpu", "gpu"] = "cpu"
+    min_gpus: int = 0
+    seed: int = 0
+    depth: float = 1.0
+    timeout_scale: float = 1.0
+    strict: bool = False
+    waivers: tuple[Waiver, ...] = ()
+    checks: frozenset[str] | None = None
+    subset: bool = False
+    folder: str = ""
+    command: str = ""
+    reproduce: str = ""
+
+    @property
+    def tier(self) -> Tier:
+        return "multi-gpu" if self.min_gpus > 1 else self.device
+
+    @property
+    def module(self) -> str:
+        return NAMED_SUBJECTS.get(self.plugin, self.plugin)

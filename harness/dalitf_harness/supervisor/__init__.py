@@ -1,0 +1,1 @@
+"""The process behind `dalitf run`. It never imports TensorFlow, so it outlives any subject."""

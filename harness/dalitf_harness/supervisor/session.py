@@ -1,0 +1,130 @@
+"""Following one pytest run to its end, whatever that end is."""
+
+import os
+import select
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from dalitf_harness.gpus import driver_obstacle
+from dalitf_harness.isolation.processes import adopt_orphans, kill_descendants
+from dalitf_harness.machine import missing_software
+from dalitf_harness.settings import Settings
+from dalitf_harness.supervisor.launch import launch
+from dalitf_harness.supervisor.out_folder import LOG_NAME
+from dalitf_reports.journal import Event, Ledger, Opened, Stopped, decode_event, encode_event
+from dalitf_reports.model import Problem, Run
+from dalitf_reports.store import JOURNAL_NAME
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_PYTEST_RAN_TO_ITS_END = (0, 1)
+_START_LIMIT = 1800.0
+
+Watcher = Callable[[Event], Problem | None]
+
+
+def supervise(
+    settings: Settings, opened: Opened, folder: Path, workers: Sequence[str], watch: Watcher
+) -> Run:
+    """Run the checks, journalling each event. `watch` may end the run by returning a problem."""
+    started = time.monotonic()
+    ledger = Ledger(opened)
+    try:
+        with (
+            (folder / JOURNAL_NAME).open("wb") as journal,
+            closing(_events(settings, opened, folder / LOG_NAME, workers)) as events,
+        ):
+            for event in events:
+                ledger.add(event)
+                journal.write(encode_event(event))
+                journal.flush()
+                if problem := watch(event):
+                    ledger.add(Stopped(problem))
+                    break
+    except OSError as error:
+        message = (
+            f"the run could not write its files: {error.strerror} ({error.filename or folder})"
+        )
+        ledger.add(Stopped(Problem("interrupted", message)))
+    return ledger.close(time.monotonic() - started)
+
+
+def _events(
+    settings: Settings, opened: Opened, log_path: Path, workers: Sequence[str]
+) -> Generator[Event, None, None]:
+    with _caught_signals() as caught:
+        yield opened
+        is_local = all(worker == "popen" for worker in workers)
+        if is_local and (problem := _obstacle(settings)):
+            yield Stopped(problem)
+            return
+        adopt_orphans()
+        reader, writer = os.pipe()
+        with (
+            tempfile.TemporaryDirectory(prefix="dalitf-", ignore_cleanup_errors=True) as scratch,
+            log_path.open("wb") as log,
+        ):
+            try:
+                process = launch(settings, workers, Path(scratch), writer, log)
+                yield from _follow(process, reader, caught, _START_LIMIT * settings.timeout_scale)
+                if process.returncode not in (None, *_PYTEST_RAN_TO_ITS_END):
+                    yield Stopped(_breakdown(process.returncode, log_path))
+            finally:
+                kill_descendants()
+                os.close(reader)
+                os.close(writer)
+
+
+def _obstacle(settings: Settings) -> Problem | None:
+    if problem := missing_software():
+        return problem
+    if settings.device == "gpu" and (obstacle := driver_obstacle(max(1, settings.min_gpus))):
+        return Problem("hardware", f"no usable GPU: {obstacle}")
+    return None
+
+
+def _follow(
+    process: "subprocess.Popen[bytes]", reader: int, caught: list[str], patience: float
+) -> Iterator[Event]:
+    pending, silence = b"", 0.0
+    while not caught:
+        has_ended = process.poll() is not None
+        if select.select([reader], [], [], 0 if has_ended else 0.1)[0]:
+            *lines, pending = (pending + os.read(reader, 1 << 20)).split(b"\n")
+            yield from map(decode_event, lines)
+            silence = 0.0
+        elif has_ended:
+            return
+        elif (silence := silence + 0.1) > patience:
+            yield Stopped(Problem("harness", f"no worker has reported for {patience:.0f} s"))
+            return
+    yield Stopped(Problem("interrupted", f"interrupted by {caught[0]}"))
+
+
+def _breakdown(status: int, log_path: Path) -> Problem:
+    lines = [line for line in log_path.read_text(errors="replace").splitlines() if line.strip()]
+    if refusals := [line for line in lines if " cannot be imported: " in line]:
+        return Problem("environment", refusals[-1].rpartition("rror: ")[2].removeprefix("ERROR: "))
+    tail = "\n".join(line[:300] for line in lines[-12:])
+    return Problem("harness", f"pytest broke off with status {status}; see {log_path}\n{tail}")
+
+
+@contextmanager
+def _caught_signals() -> Iterator[list[str]]:
+    """The names of the signals that ask to stop. One that is ignored, as under nohup, stays so."""
+    caught: list[str] = []
+    before = {number: signal.getsignal(number) for number in _STOP_SIGNALS}
+    for number, handler in before.items():
+        if not (number == signal.SIGHUP and handler == signal.SIG_IGN):
+            signal.signal(number, lambda n, _: caught.append(signal.Signals(n).name))
+    try:
+        yield caught
+    finally:
+        # After one request to stop, a second must not cut off the writing of the results.
+        for number, handler in before.items():
+            with suppress(TypeError):
+                signal.signal(number, signal.SIG_IGN if caught else handler)

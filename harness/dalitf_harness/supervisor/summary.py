@@ -1,0 +1,99 @@
+"""The closing words of a run: the first failures in full, then one screen by area."""
+
+from collections import Counter
+from pathlib import Path
+from textwrap import indent
+
+from rich.console import Console
+
+from dalitf_harness.supervisor.progress import harmless, heading
+from dalitf_reports.catalogue import AREAS, Check, matches
+from dalitf_reports.model import FAILURES, Result, Run
+from dalitf_reports.verdict import CERTIFYING, MEANINGS
+
+_FAILURES_IN_FULL = 5
+_COLUMNS = ("passed", "waived", "MUST", "SHOULD", "INFO", "n/a", "not run")
+_TITLES = ("passed", "waived", "failed MUST", "SHOULD", "INFO", "n/a", "not run")
+
+
+def print_summary(
+    console: Console, run: Run, folder: Path | None, known: tuple[Check, ...]
+) -> None:
+    """`folder` holds the results, if they could be written; `known` are all the suite's checks."""
+    is_loaded = not (run.problem and run.problem.kind == "load")
+    if is_loaded:
+        _print_failures(console, run)
+    console.print(f"\n{heading(run.environment)}", style="bold")
+    if library := run.environment.plugin.library:
+        console.print(harmless(f"{Path(library.path).name} sha256:{library.sha256}"))
+    if is_loaded and any(r.status == "passed" or r.status in FAILURES for r in run.results):
+        _print_table(console, run)
+    for remark in _remarks(run, known):
+        console.print(harmless(remark), style="yellow")
+    colour = "green" if run.verdict in CERTIFYING else "yellow"
+    console.print(
+        f"Verdict: {run.verdict}, tier {run.tier} ({MEANINGS[run.verdict]})",
+        style=f"bold {'red' if run.verdict == 'not_conformant' else colour}",
+    )
+    if folder:
+        console.print(harmless(f"Results: {folder} ({run.seconds:.0f} s)"))
+
+
+def _print_failures(console: Console, run: Run) -> None:
+    statements = {requirement.id: requirement.statement for requirement in run.requirements}
+    failures = [result for result in run.results if result.unwaived_failure]
+    firsts = {result.requirement: result for result in reversed(failures)}
+    shown = sorted(reversed(firsts.values()), key=lambda r: _COLUMNS.index(r.level))
+    for result in shown[:_FAILURES_IN_FULL]:
+        console.print(f"\n{result.id} {result.status}", style="bold red")
+        lines = [
+            f"{result.requirement} ({result.level}): {statements.get(result.requirement, '')}",
+            *result.message.splitlines()[:20],
+            f"Reproduce: {result.reproduce}",
+        ]
+        if result.triage:
+            lines.insert(-1, f"On the reference: {result.triage.status}")
+        console.print(indent(harmless("\n".join(lines)), "  | "))
+    if rest := len(failures) - len(shown[:_FAILURES_IN_FULL]):
+        console.print(f"\n{rest} more in results.json; `dalitf report` shows them all.")
+
+
+def _print_table(console: Console, run: Run) -> None:
+    def row(name: str, cells: tuple[object, ...]) -> str:
+        pairs = zip(cells, _TITLES, strict=True)
+        return f"{name:12}" + "".join(f"{cell!s:>{len(title) + 2}}" for cell, title in pairs)
+
+    console.print(row("", _TITLES), style="bold")
+    for area in AREAS:
+        if counts := Counter(_column(result) for result in run.results if result.area == area):
+            style = "red" if counts["MUST"] else "yellow" if counts["not run"] else None
+            console.print(row(area, tuple(counts[name] or "." for name in _COLUMNS)), style=style)
+
+
+def _column(result: Result) -> str:
+    if result.status in FAILURES:
+        return "waived" if result.waiver else result.level
+    return {"not_applicable": "n/a", "not_run": "not run"}.get(result.status, "passed")
+
+
+def _remarks(run: Run, known: tuple[Check, ...]) -> list[str]:
+    plugin = run.environment.plugin
+    remarks = list(run.environment.notes)
+    if not run.problem:
+        remarks += [f"Passed over: {other.path}: {other.error}" for other in plugin.passed_over]
+        if not plugin.has_loader and any(result.area == "loader" for result in run.results):
+            remarks.append("The subject brings no loader: the loader area does not apply.")
+    still_needed = {result.waiver for result in run.results if result.status in FAILURES}
+    if mended := sorted({r.waiver for r in run.results if r.waiver} - still_needed):
+        names = ", ".join(mended[:3]) + ", ..." * (len(mended) > 3)
+        remarks.append(f"Mended: {len(mended)} of the waived faults did not show ({names})")
+    for waiver in run.waivers:
+        if waiver.origin == "local" and not any(
+            matches(pattern, check.id) for pattern in waiver.checks for check in known
+        ):
+            remarks.append(f"The waiver {waiver.id!r} names no check of this suite.")
+    if run.problem:
+        remarks.append(run.problem.message)
+    elif lost := next((result for result in run.results if result.status == "not_run"), None):
+        remarks.append(f"Not run: {lost.id}: {lost.message}")
+    return remarks

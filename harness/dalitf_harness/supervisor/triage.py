@@ -1,0 +1,35 @@
+"""Running the failed checks again on the reference, to tell whose fault each is."""
+
+import tempfile
+from pathlib import Path
+
+from msgspec.structs import replace
+from rich.console import Console
+
+from dalitf_harness.selection import opening
+from dalitf_harness.settings import Settings
+from dalitf_harness.suite import manifest
+from dalitf_harness.supervisor.session import supervise
+from dalitf_reports.model import Result, Run, Triage
+
+
+def triaged(run: Run, settings: Settings, console: Console) -> Run:
+    failed = frozenset(result.id for result in run.results if result.unwaived_failure)
+    if not failed or run.problem:
+        return run
+    console.print(f"Trying the {len(failed)} failed checks on the reference plugin")
+    settings = replace(
+        settings, plugin="reference", plugin_dir=None, waivers=(), checks=failed, subset=True
+    )
+    checks = tuple(check for check in manifest().checks if check.id in failed)
+    opened = opening(settings, checks, run.environment, subset=True)
+    with tempfile.TemporaryDirectory(prefix="dalitf-") as folder:
+        second = supervise(settings, opened, Path(folder), (), lambda _: None)
+    findings = {result.id: _finding(result, second) for result in second.results}
+    return replace(run, results=tuple(replace(r, triage=findings.get(r.id)) for r in run.results))
+
+
+def _finding(result: Result, run: Run) -> Triage:
+    if run.problem and run.problem.kind == "load":  # That says nothing about the check.
+        return Triage("not_run", f"the reference is not available here: {run.problem.message}")
+    return Triage(result.status, result.message)

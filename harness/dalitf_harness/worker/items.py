@@ -1,0 +1,39 @@
+"""From pytest's items and markers to checks."""
+
+import hashlib
+
+import pytest
+
+from dalitf_harness.suite import requirements
+from dalitf_reports.catalogue import Check, Scope
+
+DEFAULT_TIME_LIMIT = 10.0
+MARKERS = (
+    "requirement(id): the requirement that the check holds the subject to",
+    "applies(dali, tensorflow, tiers): narrows where the requirement applies, for this check",
+    "fresh_process: runs in a process in which no op has run, and which is not used again",
+    "time_limit(seconds): in place of the default limit",
+    "generated: a property, whose cases are generated; it is never waived",
+)
+
+
+def check_of(item: pytest.Item) -> Check:
+    check_id = f"{item.path.parent.name}.{item.name.removeprefix('test_')}"
+    marker = item.get_closest_marker("requirement")
+    requirement = requirements().get(marker.args[0]) if marker else None
+    if requirement is None or requirement.area != item.path.parent.name:
+        raise pytest.UsageError(f"{check_id} names no requirement of its area")
+    scope = requirement.scope
+    for narrowing in item.iter_markers("applies"):
+        scope = scope.narrowed(Scope(**narrowing.kwargs))
+    return Check(check_id, requirement.id, scope)
+
+
+def time_limit_of(item: pytest.Item) -> float:
+    marker = item.get_closest_marker("time_limit")
+    return float(marker.args[0]) if marker else DEFAULT_TIME_LIMIT
+
+
+def scattered(check_id: str) -> bytes:
+    """A fixed order that parts a check's cases, so that one fault gives no row of timeouts."""
+    return hashlib.sha256(check_id.encode()).digest()

@@ -1,0 +1,71 @@
+"""What a worker asks its children to do."""
+
+import os
+import re
+import sys
+
+import pytest
+from msgspec.structs import replace
+
+from dalitf_harness import context
+from dalitf_harness.gpus import tensorflow_obstacle
+from dalitf_harness.machine import installed_version
+from dalitf_harness.subject import describe_subject, mapped_files
+from dalitf_reports.model import Environment
+
+_CUDA_LIBRARY = re.compile(r"lib(cuda|cudart|cublas|cublasLt|cudnn|cufft|cusolver|cusparse)\.so")
+_NOTE_VARIABLE = "DALITF_NOTE"
+
+# Children inherit this by the fork: items cannot be pickled.
+items: dict[str, pytest.Item] = {}
+
+
+def load() -> None:
+    _ = context.current().subject
+
+
+def find_gpu_obstacle() -> str | None:
+    return tensorflow_obstacle(max(1, context.current().settings.min_gpus))
+
+
+def with_imported_versions(environment: Environment) -> Environment:
+    """The versions that were really imported, which a package's name need not tell."""
+    remark = os.environ.get(_NOTE_VARIABLE)
+    return replace(
+        environment,
+        tensorflow=sys.modules["tensorflow"].__version__,
+        dali=sys.modules["nvidia.dali"].__version__,
+        numpy=sys.modules["numpy"].__version__,
+        keras=installed_version("tf-keras") if _uses_legacy_keras() else environment.keras,
+        notes=(*environment.notes, remark) if remark else environment.notes,
+    )
+
+
+def probe(environment: Environment) -> Environment:
+    here = context.current()
+    libraries = []
+    if here.settings.device == "gpu":
+        sys.modules["tensorflow"].config.list_physical_devices("GPU")
+        libraries = [path.name for path in mapped_files() if _CUDA_LIBRARY.match(path.name)]
+    return replace(
+        environment,
+        plugin=describe_subject(here.subject, here.settings),
+        cuda_libraries=tuple(sorted(libraries)),
+    )
+
+
+def run_check(check_id: str) -> None:
+    item = items[check_id]
+    plugins = item.config.pluginmanager
+    # These would take the output from the pipe that caps it, and keep all of it.
+    for name in ("capturemanager", "logging-plugin"):
+        if plugins.has_plugin(name):
+            plugins.unregister(name=name)
+    item.ihook.pytest_runtest_setup(item=item)
+    item.ihook.pytest_runtest_call(item=item)
+    item.ihook.pytest_runtest_teardown(item=item, nextitem=None)
+    item.funcargs.clear()  # type: ignore[attr-defined]
+
+
+def _uses_legacy_keras() -> bool:
+    return os.environ.get("TF_USE_LEGACY_KERAS", "").lower() in ("1", "true")

@@ -1,0 +1,118 @@
+"""The pytest hooks that put the examiner in the place of pytest's own way of running a test."""
+
+import shutil
+import tempfile
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any, Literal
+
+import pytest
+
+from dalitf_harness import context
+from dalitf_harness.pytest_plugin import EVENTS_ATTRIBUTE, is_controller, settings_of
+from dalitf_harness.selection import opening
+from dalitf_harness.settings import Settings
+from dalitf_harness.suite import manifest, requirements, suite_directory
+from dalitf_harness.worker import jobs
+from dalitf_harness.worker.examiner import Examiner
+from dalitf_harness.worker.items import MARKERS, check_of, scattered
+from dalitf_harness.worker.startup import import_frameworks
+from dalitf_reports.catalogue import Check
+from dalitf_reports.errors import InputError
+from dalitf_reports.journal import Event, Finished, Probed, Stopped, encode_event
+from dalitf_reports.model import FAILURES, Result
+from dalitf_reports.verdict import counts_against
+
+_CHECK = pytest.StashKey[Check]()
+
+
+def start(config: pytest.Config, fixtures: str) -> None:
+    """Take over the suite's items. The plugin module `fixtures` may import TensorFlow."""
+    for marker in MARKERS:
+        config.addinivalue_line("markers", marker)
+    if is_controller(config):
+        return
+    try:
+        settings = settings_of(config)
+        import_frameworks(settings)
+    except InputError as error:
+        raise pytest.UsageError(str(error)) from None
+    config.pluginmanager.register(Runner(settings))
+    config.pluginmanager.import_plugin(fixtures)
+
+
+class Runner:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._examiner: Examiner | None = None
+        self._scratch = Path(tempfile.mkdtemp(prefix="dalitf-"))
+        context.enter(context.Context(settings, self._scratch))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
+        yield
+        ours = [item for item in items if item.path.is_relative_to(suite_directory())]
+        for item in ours:
+            check = item.stash[_CHECK] = check_of(item)
+            if jobs.items.setdefault(check.id, item) is not item:
+                raise pytest.UsageError(f"two checks are called {check.id}")
+        chosen = self._settings.checks
+        if chosen is not None:
+            # In a whole run, a check that the manifest lacks runs too, and spoils the verdict.
+            ours = [i for i in ours if i.stash[_CHECK].id in chosen or not self._settings.subset]
+            items[:] = sorted(ours, key=lambda item: scattered(item.stash[_CHECK].id))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> bool | None:
+        if _CHECK not in item.stash:
+            return None
+        item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+        events: list[Event] = []
+        if self._examiner is None:
+            self._examiner = Examiner(self._settings)
+            events += self._first_events(self._examiner)
+        known_problem = self._examiner.problem
+        result = self._examiner.examine(item, item.stash[_CHECK])
+        events.append(Finished(result))
+        if self._examiner.problem and not known_problem:
+            events.append(Stopped(self._examiner.problem))
+        item.ihook.pytest_runtest_logreport(report=self._report(item, result, events))
+        item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+        return True
+
+    def pytest_unconfigure(self) -> None:
+        if self._examiner:
+            self._examiner.close()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def _first_events(self, examiner: Examiner) -> list[Event]:
+        events: list[Event] = [Probed(examiner.environment)]
+        if self._settings.checks is None:
+            checks = tuple(item.stash[_CHECK] for item in jobs.items.values())
+            subset = not {check.id for check in manifest().checks} <= jobs.items.keys()
+            events.insert(0, opening(self._settings, checks, examiner.environment, subset=subset))
+        if examiner.problem:
+            events.append(Stopped(examiner.problem))
+        return events
+
+    def _report(self, item: pytest.Item, result: Result, events: list[Event]) -> pytest.TestReport:
+        extra: dict[str, Any] = {EVENTS_ATTRIBUTE: b"".join(map(encode_event, events)).decode()}
+        outcome: Literal["passed", "failed", "skipped"] = "passed"
+        details: str | tuple[str, int, str] | None = None
+        if result.status == "not_run" or counts_against(result, strict=self._settings.strict):
+            outcome, details = "failed", _account(result)
+        elif result.status in FAILURES:
+            outcome, details = "skipped", _account(result)
+            extra["wasxfail"] = result.waiver or f"unwaived {result.level}: {result.message}"
+        elif result.status == "not_applicable":
+            outcome, details = "skipped", (str(item.path), 1, result.message)
+        return pytest.TestReport(
+            item.nodeid, item.location, {}, outcome, details, "call", (), result.seconds, **extra
+        )
+
+
+def _account(result: Result) -> str:
+    statement = requirements()[result.requirement].statement
+    heading = f"{result.requirement} ({result.level}): {statement}"
+    parts = (heading, f"{result.status}: {result.message}", result.stack, result.reproduce)
+    return "\n".join(filter(None, parts))

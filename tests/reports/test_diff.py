@@ -1,0 +1,78 @@
+import pytest
+from msgspec.structs import replace
+
+from dalitf_reports.model import Problem, Way
+from reports.factories import ABORT, CHECKS, HINT, HOSTILE, INT8, SELECT, SHIPPED, make_run, save
+
+UNDEFINED = (replace(SHIPPED, ways=(Way("passed"), Way("crashed"))),)
+UNBUILT = make_run(checks=(), problem=Problem("build", "error: no Eigen"))
+OFFLINE = make_run(checks=(), problem=Problem("network", "timed out"))
+FAILING = make_run({INT8: "failed"})
+
+
+@pytest.fixture
+def diff(dalitf, tmp_path):
+    def compared(old, new, *options):
+        for side, runs in (("old", old), ("new", new)):
+            for number, run in enumerate(runs):
+                save(tmp_path / side / f"{number}.json", run)
+        return dalitf("diff", "old", "new", *options)
+
+    return compared
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        (make_run(), FAILING, f"dalitf run --only '{INT8}'"),
+        (make_run(), make_run({HINT: "timeout"}), f"{HINT}: passed -> timeout"),
+        (make_run(), make_run({ABORT: "crashed"}), "passed -> crashed, waived by aborts"),
+        (make_run({ABORT: "crashed"}), make_run({ABORT: "failed"}), "by aborts -> failed"),
+        (make_run(), make_run({INT8: "not_run"}), "passed -> not run"),
+        (make_run(), make_run({INT8: "not_applicable"}), "passed -> not applicable"),
+        (FAILING, make_run(checks=CHECKS[1:]), f"{INT8}: failed -> absent"),
+        (make_run(checks=CHECKS[1:]), FAILING, f"{INT8}: absent -> failed"),
+        (make_run(), UNBUILT, "error: no Eigen"),
+        (make_run(), replace(make_run(), problem=Problem("harness", "")), "-> incomplete"),
+    ],
+)
+def test_a_regression_exits_1(diff, old, new, said):
+    code, out, _ = diff([old], [new])
+    assert (code, said in out) == (1, True), out
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        (FAILING, FAILING, "Checks: none changed"),
+        (FAILING, make_run(), "Checks: 1 fixed"),
+        (make_run(checks=CHECKS[1:]), make_run(), "Checks: 1 added"),
+        (make_run(), make_run({SELECT: "failed"}), "Checks: 1 changed"),
+        (make_run(waivers=UNDEFINED), make_run({ABORT: "crashed"}, waivers=UNDEFINED), "1 changed"),
+        (UNBUILT, FAILING, "does not build -> not conformant"),
+        (OFFLINE, UNBUILT, "network failure -> does not build"),
+        (make_run(), make_run(tensorflow="2.20.0"), "TensorFlow: 2.15.1 -> 2.20.0"),
+    ],
+)
+def test_other_changes_exit_0(diff, old, new, said):
+    code, out, _ = diff([old], [new])
+    assert (code, said in out) == (0, True), out
+
+
+def test_folders_are_paired_by_cell_and_a_lost_cell_is_a_regression(diff):
+    old = [make_run(dali="1.53.0"), FAILING, make_run(plugin="reference")]
+    code, out, _ = diff(old, [make_run({INT8: "failed"}, tensorflow="2.15.2"), old[0]])
+    assert out.startswith("REGRESSION in reference, TensorFlow 2.15, DALI 2.4.0, cpu")
+    assert (code, "Regressions in 1 of 3 cells" in out) == (1, True)
+
+
+def test_two_runs_of_one_cell_are_refused(diff):
+    code, _, err = diff([FAILING, FAILING], [FAILING])
+    assert (code, "old/0.json and old/1.json are both runs of" in err) == (2, True)
+
+
+def test_hostile_text_stays_text(diff):
+    new = make_run({INT8: "failed"}, message=HOSTILE, cpu=HOSTILE)
+    assert not {"\x1b", "\0"} & set(diff([make_run()], [new]).out)
+    markdown = diff([make_run()], [new], "--markdown").out
+    assert ("<script>" in markdown, "&lt;script&gt;" in markdown) == (False, True)

@@ -79,17 +79,20 @@ def key_figure(run: Run) -> str:
 
 
 def grids(runs: Sequence[Run]) -> list[Grid]:
-    """The stock plugin comes first, and the newest DALI is the top row."""
+    """The stock plugin and the newest DALI come first. The grids of a tier share their columns."""
     tables: dict[tuple[str, Tier], dict[tuple[str, str], list[int]]] = defaultdict(dict)
     for position, cell in enumerate(map(cell_of, runs)):
         table = tables[cell.subject, cell.tier]
         table.setdefault((cell.dali, cell.tensorflow), []).append(position)
+    columns: dict[Tier, set[str]] = defaultdict(set)
+    for (_, tier), cells in tables.items():
+        columns[tier] |= {tensorflow for _, tensorflow in cells}
     found = [
         Grid(
             subject,
             tier,
             sorted({dali for dali, _ in cells}, key=version_order, reverse=True),
-            sorted({tensorflow for _, tensorflow in cells}, key=version_order),
+            sorted(columns[tier], key=version_order),
             cells,
         )
         for (subject, tier), cells in tables.items()

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from dalitf_reports.cells import labels
@@ -12,39 +13,49 @@ from dalitf_reports.text import clipped, headline, printable
 # GitLab reads no file above 30 MB, so long texts are cut harder until the file fits.
 JUNIT_LIMIT = 29_000_000
 _TEXT_LIMITS = (20_000, 2_000, 200)
-_COUNTERS = {"failure": "failures", "error": "errors", "skipped": "skipped"}
+_COUNTERS = {"testcase": "tests", "failure": "failures", "error": "errors", "skipped": "skipped"}
+
+
+class _Part(NamedTuple):
+    """One run's test suites as XML, so that only one run's tree is in memory at a time."""
+
+    xml: bytes
+    totals: Counter[str]
 
 
 def render_junit(runs: Sequence[Run]) -> bytes:
     """One file for all the runs, with a test suite for each area of each."""
-    return _render(list(zip(labels(runs), runs, strict=True)))
+    return _file(list(_parts(runs, JUNIT_LIMIT // max(1, len(runs)))))
 
 
 def render_junit_files(runs: Sequence[Run]) -> list[bytes]:
-    """As few files as keep each one within GitLab's limit."""
-    files: list[list[tuple[str, Run]]] = [[]]
-    room = JUNIT_LIMIT
-    for named in zip(labels(runs), runs, strict=True):
-        size = len(_render([named]))
-        if size > room and files[-1]:
+    """As many files as keep each one within GitLab's limit."""
+    files: list[list[_Part]] = []
+    room = 0
+    for part in _parts(runs, JUNIT_LIMIT):
+        if len(part.xml) > room:
             files.append([])
             room = JUNIT_LIMIT
-        files[-1].append(named)
-        room -= size
-    return [_render(file) for file in files]
+        files[-1].append(part)
+        room -= len(part.xml)
+    return [_file(parts) for parts in files]
 
 
-def _render(named_runs: Sequence[tuple[str, Run]]) -> bytes:
-    for limit in _TEXT_LIMITS:
-        root = Element("testsuites", name="dali-tf-conformance")
-        for label, run in named_runs:
-            root.extend(list(_suites(label, run, limit)))
-        _add_totals(root)
-        indent(root, " ")
-        data: bytes = tostring(root, encoding="utf-8", xml_declaration=True)
-        if len(data) < JUNIT_LIMIT:
-            break
-    return data + b"\n"
+def _file(parts: Sequence[_Part]) -> bytes:
+    totals = _attributes(sum((part.totals for part in parts), Counter[str]()))
+    listed = " ".join(f'{name}="{value}"' for name, value in totals.items())
+    head = f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="dalitf" {listed}>\n'
+    return b"".join([head.encode(), *(part.xml for part in parts), b"</testsuites>\n"])
+
+
+def _parts(runs: Sequence[Run], room: int) -> Iterator[_Part]:
+    for label, run in zip(labels(runs), runs, strict=True):
+        for limit in _TEXT_LIMITS:
+            suites = list(_suites(label, run, limit))
+            xml = "".join(tostring(suite, encoding="unicode") + "\n" for suite in suites).encode()
+            if len(xml) <= room:
+                break
+        yield _Part(xml, _totals([case for suite in suites for case in suite.iter("testcase")]))
 
 
 def _suites(label: str, run: Run, limit: int) -> Iterator[Element]:
@@ -66,12 +77,12 @@ def _suites(label: str, run: Run, limit: int) -> Iterator[Element]:
     for area, cases in areas.items():
         # Jenkins shows what stands before the last dot as the package, and the rest as the class.
         classname = f"{label}.{headline(area).replace('.', '_')}"
-        suite = Element("testsuite", name=classname)
+        suite = Element("testsuite", {"name": classname} | _attributes(_totals(cases)))
         SubElement(SubElement(suite, "properties"), "property", name="verdict", value=run.verdict)
         for case in cases:
             case.set("classname", classname)
         suite.extend(cases)
-        _add_totals(suite)
+        indent(suite, " ")
         yield suite
 
 
@@ -116,10 +127,13 @@ def _add_outcome(case: Element, result: Result, statement: str, reason: str, lim
         SubElement(case, "system-out").text = printable(clipped(result.output, limit))
 
 
-def _add_totals(parent: Element) -> None:
-    cases = list(parent.iter("testcase"))
-    tags = Counter(child.tag for case in cases for child in case)
-    parent.set("tests", str(len(cases)))
-    for tag, attribute in _COUNTERS.items():
-        parent.set(attribute, str(tags[tag]))
-    parent.set("time", f"{sum(float(case.attrib['time']) for case in cases):.3f}")
+def _totals(cases: Sequence[Element]) -> Counter[str]:
+    totals = Counter(child.tag for case in cases for child in case)
+    totals["testcase"] = len(cases)
+    totals["milliseconds"] = round(1000 * sum(float(case.attrib["time"]) for case in cases))
+    return totals
+
+
+def _attributes(totals: Counter[str]) -> dict[str, str]:
+    counts = {attribute: str(totals[tag]) for tag, attribute in _COUNTERS.items()}
+    return counts | {"time": f"{totals['milliseconds'] / 1000:.3f}"}

@@ -138,4 +138,4 @@ def _benchmark(benchmark: Benchmark) -> Iterator[str]:
         for plot in plots_of(benchmark)
         for bar in plot.bars
     )
-    yield table(["Workload", "Contender", "Role", "Median a batch", "Rounds", "Relative"], rows)
+    yield table(["Workload", "Contender", "Role", "Median per batch", "Rounds", "Relative"], rows)

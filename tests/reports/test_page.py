@@ -59,6 +59,13 @@ def test_areas_and_requirements_unfold_to_the_waiver(visit):
     assert "aborts shipped It aborts." in page.texts(".detail dd")
 
 
+def test_passes_beside_a_failure_are_one_click_away(visit):
+    page = visit(STOCK)
+    assert page.texts(".check code") == [INT8]
+    page.click(".more", "1 more")
+    assert page.texts(".check code") == [INT8, FLOAT]
+
+
 def test_a_cell_that_does_not_build_shows_its_log(visit):
     page = visit()
     page.click("a.cell.void")

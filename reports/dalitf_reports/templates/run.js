@@ -2,11 +2,19 @@
 const URGENT = ["failed", "warning"];
 const FEW = 8;
 
+const urgencyOf = (run, checks) => Math.min(...checks.map((c) => OUTCOMES.indexOf(outcomeOf(run, c))));
+const isTroubled = (run, check) => urgencyOf(run, [check]) < OUTCOMES.indexOf("passed");
+
 function counts(run, checks) {
   const groups = grouped(checks, (check) => outcomeOf(run, check));
   return h("span", { class: "counts" }, OUTCOMES.filter((outcome) => groups.has(outcome)).map(
     (outcome) => pill(outcome, `${number(groups.get(outcome).length)} ${LABELS[outcome]}`),
   ));
+}
+
+// What went wrong is shown at once, and the rest is a click away.
+function firstPage(items, isTroubled, wanted) {
+  return Math.max(Math.min(items.filter(isTroubled).length || Infinity, PAGE_SIZE), wanted + 1);
 }
 
 function waiverNote(run, id, outcome) {
@@ -40,11 +48,10 @@ function checkRow(run, check, state, open) {
 function requirementRow(run, checks, state, open) {
   const { requirement, level } = checks[0];
   const source = run.requirements.get(requirement)?.source;
-  const urgency = (check) => OUTCOMES.indexOf(outcomeOf(run, check));
-  const sorted = [...checks].sort((a, b) => urgency(a) - urgency(b));
+  const sorted = [...checks].sort((a, b) => urgencyOf(run, [a]) - urgencyOf(run, [b]));
   const wanted = sorted.findIndex((check) => check.id === state.get("check"));
   const linked = state.get("requirement") === requirement;
-  const troubled = FINDINGS.includes(outcomeOf(run, sorted[0]));
+  const troubled = (check) => isTroubled(run, check);
   const summary = [
     h("span", { class: "name" }, requirement), tag(level),
     h("span", { class: "grow" }, statementOf(run, requirement)),
@@ -52,9 +59,9 @@ function requirementRow(run, checks, state, open) {
   ];
   function contents() {
     const list = h("div", {});
-    const leads = (check) => troubled && wanted < 0 && check === sorted[0];
+    const leads = (check) => troubled(check) && wanted < 0 && check === sorted[0];
     const rowOf = (check) => checkRow(run, check, state, leads(check));
-    const more = paged(list, sorted, rowOf, Math.max(2 * FEW, wanted + 1));
+    const more = paged(list, sorted, rowOf, firstPage(sorted, troubled, wanted));
     return [source && h("p", { class: "source" }, `Source: ${source}`), list, more];
   }
   const className = `requirement${linked ? " linked" : ""}`;
@@ -73,9 +80,16 @@ function tree(run, checks, state) {
   const fewUrgent = byRequirement(checks.filter(urgent)).length <= FEW;
   const rows = [...grouped(checks, (check) => check.area)].map(([area, inArea]) => {
     const summary = [h("span", { class: "name grow" }, area), counts(run, inArea)];
-    const contents = () => byRequirement(inArea)
-      .sort((a, b) => b.some(urgent) - a.some(urgent))
-      .map((some) => requirementRow(run, some, state, fewInAll || (fewUrgent && some.some(urgent))));
+    function contents() {
+      const troubled = (some) => some.some((check) => isTroubled(run, check));
+      const rank = (some) => (troubled(some) ? urgencyOf(run, some) : OUTCOMES.length);
+      const sorted = byRequirement(inArea).sort((a, b) => rank(a) - rank(b));
+      const wanted = filtered ? sorted.length : sorted.findIndex((some) => some.some(linked));
+      const open = (some) => fewInAll || (fewUrgent && some.some(urgent));
+      const list = h("div", {});
+      const rowOf = (some) => requirementRow(run, some, state, open(some));
+      return [list, paged(list, sorted, rowOf, firstPage(sorted, troubled, wanted))];
+    }
     return fold("area", summary, contents, filtered || inArea.some(urgent) || inArea.some(linked));
   });
   return h("div", { class: "card tree" }, rows);

@@ -63,7 +63,7 @@ function paged(parent, items, rowOf, first = PAGE_SIZE) {
     parent.append(...items.slice(shown, shown + count).map(rowOf));
     shown += count;
     button.hidden = shown >= items.length;
-    button.textContent = `Show more (${number(Math.max(0, items.length - shown))} left)`;
+    button.textContent = `${number(Math.max(0, items.length - shown))} more …`;
   }
   show(first);
   return button;

@@ -1,0 +1,1 @@
+"""Where batches are delivered, and that they stay intact on the way there."""

@@ -1,0 +1,126 @@
+"""What a dataset on the GPU takes of the GPU's memory and of the host's."""
+
+import resource
+from functools import partial
+from typing import Any
+
+import tensorflow as tf
+from nvidia.dali import fn
+
+from dalitf_conformance.areas.placement.driver import device_bytes
+from dalitf_conformance.areas.placement.grids import BATCH_SIZE, Grids
+from dalitf_conformance.areas.placement.residence import expect_on
+from dalitf_conformance.support.bridge import CPU, Bridge, as_batch
+from dalitf_conformance.support.expect import expect_batches
+from dalitf_conformance.support.growth import Meter, expect_flat
+from dalitf_conformance.support.marks import cases, fresh_process, requirement, time_limit
+
+pytestmark = [fresh_process, time_limit(60)]
+
+MIB = 1 << 20
+LARGE = Grids(2048)
+HUGE = Grids(8192)
+HUGE_BYTES = BATCH_SIZE * HUGE.side**2 * 4
+
+
+def _pipeline(bridge: Bridge, grids: Grids) -> Any:
+    return bridge.pipeline(partial(grids.node, bridge.device), BATCH_SIZE, prefetch_queue_depth=1)
+
+
+def _meters(bridge: Bridge) -> list[Meter]:
+    def allocated() -> int:
+        return int(tf.config.experimental.get_memory_info(bridge.device.name)["current"])
+
+    return [
+        Meter("bytes in use in TensorFlow's GPU allocator", allocated, 0),
+        Meter("bytes of GPU memory in this process", device_bytes, 0),
+    ]
+
+
+def _peak_host_bytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+
+
+@requirement("PLACE-006")
+@cases("through", ["dataset", "legacy_op"])
+def test_no_detour_through_the_host(bridge: Bridge, through: str) -> None:
+    """A batch that was staged on the host raises the process's peak memory by its size."""
+
+    def first(grids: Grids) -> tuple[Any, ...]:
+        pipeline = _pipeline(bridge, grids)
+        if through == "dataset":
+            return tuple(next(iter(bridge.dataset(pipeline, tf.float32, prefetch_queue_depth=1))))
+        shapes = [(BATCH_SIZE, grids.side, grids.side)]
+        options = {"device_id": bridge.device.id, "prefetch_queue_depth": 1}
+        op = bridge.api.DALIIterator()
+        return tuple(op(pipeline=pipeline, shapes=shapes, dtypes=[tf.float32], **options))
+
+    with bridge.scope():
+        as_batch(first(Grids(256)))
+        before = _peak_host_bytes()
+        element = first(HUGE)
+        growth = _peak_host_bytes() - before
+    expect_on(bridge.device, element, "batch 0")
+    assert growth < HUGE_BYTES // 2, (
+        f"peak host memory: expected no growth for a batch of {HUGE_BYTES // MIB} MiB "
+        f"made on the GPU, got {growth // MIB} MiB"
+    )
+    expect_batches([as_batch(element)], [(HUGE.batch(0),)])
+
+
+@requirement("PLACE-013")
+def test_gpu_memory_over_steps(bridge: Bridge) -> None:
+    steps = 1000
+    iterator = bridge.iterate(bridge.dataset(_pipeline(bridge, LARGE), tf.float32))
+    runs = expect_flat(_meters(bridge), partial(_skip, bridge, iterator, steps), f"{steps} steps")
+    expect_batches(bridge.step(iterator, 1), [(LARGE.batch(steps * runs),)], "last step")
+
+
+@requirement("PLACE-013")
+def test_gpu_memory_over_steps_with_inputs(bridge: Bridge) -> None:
+    steps, batch = 300, Grids(512).batch(0)
+    with tf.device(CPU.name):
+        fed = bridge.feed(tf.data.Dataset.from_tensors(batch).repeat())
+    inputs = {"input": bridge.api.experimental.Input(fed, batch=True)}
+    source = partial(fn.external_source, name="input", device=bridge.device.kind)
+    dataset = bridge.dataset(bridge.pipeline(source, BATCH_SIZE), tf.float32, inputs=inputs)
+    iterator = bridge.iterate(dataset)
+    expect_flat(_meters(bridge), partial(_skip, bridge, iterator, steps), f"{steps} steps")
+    expect_batches(bridge.step(iterator, 1), [(batch,)], "last step")
+
+
+@requirement("PLACE-013")
+def test_gpu_memory_over_iterators(bridge: Bridge) -> None:
+    dataset = bridge.dataset(_pipeline(bridge, LARGE), tf.float32)
+
+    def work() -> None:
+        for steps in range(6):
+            _skip(bridge, bridge.iterate(dataset), steps)
+
+    expect_flat(_meters(bridge), work, "6 iterators")
+
+
+@requirement("PLACE-014")
+def test_gpu_memory_is_visible(bridge: Bridge) -> None:
+    with bridge.scope():
+        tf.negative(tf.ones((64, 64)))
+        before = device_bytes()
+        tensor = tf.ones((HUGE_BYTES // 4,))
+    with_tensor = device_bytes()
+    pipeline = _pipeline(bridge, HUGE)
+    pipeline.build()
+    outputs = pipeline.run()
+    growth = {"TensorFlow": with_tensor - before, "DALI": device_bytes() - with_tensor}
+    del tensor, outputs
+    for owner, seen in growth.items():
+        assert seen > HUGE_BYTES // 2, (
+            f"GPU memory of {owner}: expected {HUGE_BYTES // MIB} MiB more, got {seen // MIB} MiB"
+        )
+
+
+def _skip(bridge: Bridge, iterator: Any, steps: int) -> None:
+    """The last batch is read, so that no release still waits in a stream."""
+    with bridge.scope():
+        for _ in range(steps - 1):
+            next(iterator)
+    bridge.step(iterator, min(steps, 1))

@@ -1,0 +1,79 @@
+"""Inputs, while one of the two CUDA streams lags."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from nvidia.dali import fn
+
+from dalitf_conformance.areas.placement.backlog import Backlog, negated, restored, scribble
+from dalitf_conformance.areas.placement.grids import BATCH_SIZE, Grids, batches_of, late
+from dalitf_conformance.support.bridge import CPU, Bridge, Dataset
+from dalitf_conformance.support.expect import expect_batches
+from dalitf_conformance.support.marks import cases, requirement, time_limit
+
+pytestmark = [requirement("PLACE-012"), time_limit(60)]
+
+STEPS = 12
+INPUTS = {"first": Grids(256, series=0), "second": Grids(128, series=1)}
+DTYPES = (tf.float32,) * len(INPUTS)
+modes = cases("mode", ["samples", "batches"])
+
+
+def _fed(bridge: Bridge, grids: Grids, mode: str) -> Dataset:
+    batches = np.stack([grids.batch(step) for step in range(STEPS)])
+    with tf.device(CPU.name):
+        elements = batches if mode == "batches" else np.concatenate(batches)
+        return bridge.feed(tf.data.Dataset.from_tensor_slices(elements))
+
+
+def _iterator(bridge: Bridge, fed: list[Dataset], mode: str, depth: int, slow: bool = False) -> Any:
+    def graph() -> list[Any]:
+        nodes = [fn.external_source(name=name, device=bridge.device.kind) for name in INPUTS]
+        return late(nodes, bridge.device) if slow else nodes
+
+    wrapped = [bridge.api.experimental.Input(dataset, batch=mode == "batches") for dataset in fed]
+    inputs = dict(zip(INPUTS, wrapped, strict=True))
+    pipeline = bridge.pipeline(graph, BATCH_SIZE, prefetch_queue_depth=depth)
+    return bridge.iterate(
+        bridge.dataset(pipeline, DTYPES, inputs=inputs, prefetch_queue_depth=depth)
+    )
+
+
+@modes
+@cases("lagging", ["tensorflow", "dali"])
+def test_input_memory_is_recycled(bridge: Bridge, lagging: str, mode: str) -> None:
+    """An input that is let go too early is overwritten by the next one, or by a scribble."""
+    for depth in (1, 4):
+        fed = [_fed(bridge, grids, mode) for grids in INPUTS.values()]
+        iterator = _iterator(bridge, fed, mode, depth, slow=lagging == "dali")
+        with bridge.scope():
+            backlog = Backlog() if lagging == "tensorflow" else None
+            patterns = [tf.ones(dataset.element_spec.shape) for dataset in fed]
+            negatives = []
+            for _ in range(STEPS):
+                element = next(iterator)
+                scribble(patterns * BATCH_SIZE * (depth + 2))
+                negatives.append(negated(element, backlog))
+                del element
+        expected = batches_of(*INPUTS.values(), steps=STEPS)
+        expect_batches(restored(negatives), expected, f"queue depth {depth}")
+
+
+@modes
+def test_input_is_still_being_computed(bridge: Bridge, mode: str) -> None:
+    """`copy_to_device` yields finished tensors; a map on the GPU yields them while it is queued."""
+    from tensorflow.python.data.experimental.ops.prefetching_ops import map_on_gpu
+
+    def slowly(tensor: Any) -> Any:
+        matrix = tf.fill((8192, 8192), tf.minimum(tf.reduce_min(tensor), 0.0))
+        for _ in range(3):
+            matrix = tf.matmul(matrix, matrix)
+        return tf.reduce_max(matrix) - tensor
+
+    first, second = (_fed(bridge, grids, mode) for grids in INPUTS.values())
+    with bridge.scope():
+        second = second.apply(map_on_gpu(slowly))
+    batches = bridge.step(_iterator(bridge, [first, second], mode, depth=2), STEPS)
+    expected = [(plain, -mapped) for plain, mapped in batches_of(*INPUTS.values(), steps=STEPS)]
+    expect_batches(batches, expected)

@@ -49,7 +49,9 @@ def missing_software() -> Problem | None:
 
 def describe_machine(settings: Settings) -> Environment:
     gpus, driver = installed_gpus()
-    unused = settings.device == "cpu" and gpus
+    notes = [os.environ.get("DALITF_NOTE", "")]
+    if gpus and settings.device == "cpu":
+        notes.append(f"{gpus[0].name} was not used: add --device gpu")
     return Environment(
         suite=SUITE_VERSION,
         plugin=Plugin(
@@ -70,7 +72,7 @@ def describe_machine(settings: Settings) -> Environment:
         seed=settings.seed,
         depth=settings.depth,
         command=settings.command,
-        notes=(f"{gpus[0].name} was not used: add --device gpu",) if unused else (),
+        notes=tuple(filter(None, notes)),
     )
 
 

@@ -12,7 +12,7 @@ NAMED_SUBJECTS = {"nvidia": STOCK_MODULE, "reference": "dalitf_reference"}
 
 
 class Settings(Struct, frozen=True, kw_only=True):
-    """`checks` is None where pytest's own arguments choose, and `folder` is where the user stood."""
+    """`checks` is None where pytest's own arguments choose. `folder` is where the user stood."""
 
     plugin: str = "nvidia"
     plugin_dir: str | None = None
@@ -32,6 +32,11 @@ class Settings(Struct, frozen=True, kw_only=True):
     @property
     def tier(self) -> Tier:
         return "multi-gpu" if self.min_gpus > 1 else self.device
+
+    @property
+    def load_limit(self) -> float:
+        """Seconds. The reference compiles itself on first use."""
+        return 900.0 if self.plugin == "reference" else 60.0
 
     @property
     def module(self) -> str:

@@ -60,7 +60,7 @@ def describe_subject(subject: Subject, settings: Settings) -> Plugin:
         directory=settings.plugin_dir,
         version=version,
         has_loader=subject.loader is not None,
-        library=subject.library and _library(subject.library),
+        library=_library(subject.library) if subject.library else None,
         passed_over=tuple(_library(path, error) for path, error in subject.passed_over.items()),
     )
 

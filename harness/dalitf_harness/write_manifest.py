@@ -51,7 +51,7 @@ def encode(checks: Sequence[Check]) -> bytes:
 
 
 def main(areas: Sequence[str]) -> None:
-    collected = collect(areas or AREAS)
+    collected = collect(areas or [area for area in AREAS if suite.area_directory(area).exists()])
     with (suite.suite_directory() / "__init__.py").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         kept = [c for c in suite.manifest().checks if area_of(c) not in areas] if areas else []

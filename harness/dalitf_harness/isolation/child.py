@@ -50,6 +50,12 @@ class Child:
         self.stop()
         return replace(outcome, output=outcome.output + output)
 
+    def send_signal(self, number: signal.Signals) -> None:
+        """Signal the child and the processes that it started, once it has run a job."""
+        if self.is_alive:
+            with suppress(ProcessLookupError):
+                os.killpg(self._pid, number)
+
     def stop(self) -> None:
         if not self.is_alive:
             return
@@ -86,7 +92,10 @@ class Child:
 
     def _listen(self, seconds: float) -> bool:
         """Read what has arrived, and say whether any of it was on the link."""
-        sources = {self._link.socket.fileno(): self._link, self._capture.descriptor: self._capture}
+        sources: dict[int, Link | Capture] = {
+            self._link.socket.fileno(): self._link,
+            self._capture.descriptor: self._capture,
+        }
         poll = select.poll()
         for descriptor, source in sources.items():
             if source.is_open:

@@ -54,7 +54,8 @@ def launch(
         *(str(area_directory(area)) for area in AREAS if area in wanted),
     ]
     if workers:
-        command += ["-p", "xdist.plugin", "--dist=worksteal", *(f"--tx={tx}" for tx in workers)]
+        command += ["-p", "xdist.plugin", "--dist=worksteal", "--max-worker-restart=1"]
+        command += [f"--tx={worker}" for worker in workers]
     return subprocess.Popen(
         command,
         cwd=scratch,

@@ -22,7 +22,7 @@ from dalitf_reports.store import JOURNAL_NAME
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _PYTEST_RAN_TO_ITS_END = (0, 1)
-_START_LIMIT = 1800.0
+_PATIENCE = 1800.0
 
 Watcher = Callable[[Event], Problem | None]
 
@@ -70,8 +70,11 @@ def _events(
         ):
             try:
                 process = launch(settings, workers, Path(scratch), writer, log)
-                yield from _follow(process, reader, caught, _START_LIMIT * settings.timeout_scale)
-                if process.returncode not in (None, *_PYTEST_RAN_TO_ITS_END):
+                events = _follow(process, reader, caught, _PATIENCE * settings.timeout_scale)
+                if first := next(events, None):
+                    yield first
+                    yield from events
+                if first is None or process.returncode not in (None, *_PYTEST_RAN_TO_ITS_END):
                     yield Stopped(_breakdown(process.returncode, log_path))
             finally:
                 kill_descendants()

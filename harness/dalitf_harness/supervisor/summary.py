@@ -42,8 +42,10 @@ def print_summary(
 def _print_failures(console: Console, run: Run) -> None:
     statements = {requirement.id: requirement.statement for requirement in run.requirements}
     failures = [result for result in run.results if result.unwaived_failure]
-    firsts = {result.requirement: result for result in reversed(failures)}
-    shown = sorted(reversed(firsts.values()), key=lambda r: _COLUMNS.index(r.level))
+    firsts: dict[str, Result] = {}
+    for result in failures:
+        firsts.setdefault(result.requirement, result)
+    shown = sorted(firsts.values(), key=lambda r: _COLUMNS.index(r.level))
     for result in shown[:_FAILURES_IN_FULL]:
         console.print(f"\n{result.id} {result.status}", style="bold red")
         lines = [

@@ -14,7 +14,6 @@ from dalitf_harness.subject import describe_subject, mapped_files
 from dalitf_reports.model import Environment
 
 _CUDA_LIBRARY = re.compile(r"lib(cuda|cudart|cublas|cublasLt|cudnn|cufft|cusolver|cusparse)\.so")
-_NOTE_VARIABLE = "DALITF_NOTE"
 
 # Children inherit this by the fork: items cannot be pickled.
 items: dict[str, pytest.Item] = {}
@@ -30,14 +29,11 @@ def find_gpu_obstacle() -> str | None:
 
 def with_imported_versions(environment: Environment) -> Environment:
     """The versions that were really imported, which a package's name need not tell."""
-    remark = os.environ.get(_NOTE_VARIABLE)
     return replace(
         environment,
         tensorflow=sys.modules["tensorflow"].__version__,
         dali=sys.modules["nvidia.dali"].__version__,
-        numpy=sys.modules["numpy"].__version__,
         keras=installed_version("tf-keras") if _uses_legacy_keras() else environment.keras,
-        notes=(*environment.notes, remark) if remark else environment.notes,
     )
 
 

@@ -1,0 +1,68 @@
+import pytest
+
+MISDEEDS = {
+    "abort": ("crashed", "SIGABRT, after printing:\nwhat(): last words"),
+    "segfault": ("crashed", "SIGSEGV"),
+    "exit": ("crashed", "exited with status 0"),
+    "sys_exit": ("failed", "SystemExit"),
+    "hang": ("timeout", "hung"),
+    "flood": ("failed", "expected 1, got 2"),
+    "endless_flood": ("timeout", "hung"),
+    "skip": ("failed", "Skipped"),
+    "odd_text": ("failed", "\\udcff"),
+}
+
+
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_each_misdeed_costs_its_own_check_and_leaves_no_process(toy, jobs):
+    plan = ",".join(f"{number}={misdeed}" for number, misdeed in enumerate(MISDEEDS))
+    assert toy.run(f"{plan},15=daemon", "--jobs", jobs) == 1
+    for number, (status, words) in enumerate(MISDEEDS.values()):
+        result = toy.results[f"types.call[{number}]"]
+        assert (result["status"], words in result["message"]) == (status, True), result
+        assert len(result.get("output", "")) < 20_000
+    assert len(toy.ids("passed")) == len(toy.results) - len(MISDEEDS) - 1
+    assert "\x1b" not in toy.output
+    assert not toy.survivors()
+
+
+def test_a_crash_and_a_hang_name_their_place_and_their_case(toy):
+    toy.run("noted=segfault,1=hang")
+    assert "Case: seven" in toy.results["shapes.noted"]["message"]
+    assert toy.results["shapes.noted"]["signal"] == "SIGSEGV"
+    assert "in test_noted" in toy.results["shapes.noted"]["stack"]
+    assert "in hang" in toy.results["types.call[1]"]["stack"]
+
+
+def test_a_crash_in_a_second_process_is_the_checks_crash(toy):
+    toy.run("elsewhere=abort")
+    assert toy.ids("crashed") == {"shapes.second_process"}
+
+
+@pytest.mark.parametrize(
+    ("misdeed", "status"),
+    [("abort", "crashed"), ("exit", "crashed"), ("wrong", "failed"), ("hang", "timeout")],
+)
+def test_a_subject_that_dies_on_import_is_not_conformant_and_not_waived(toy, misdeed, status):
+    assert toy.run(f"import={misdeed}", "--timeout-scale=0.02") == 1
+    assert (toy.report["verdict"], toy.report["problem"]["kind"]) == ("not_conformant", "load")
+    assert toy.ids(status) == toy.results.keys() - {"types.future"}
+    assert not any(result["waiver"] for result in toy.results.values())
+    assert "does not load" in toy.output
+    assert not toy.survivors()
+
+
+def test_a_subject_that_always_hangs_ends_the_run_early(toy):
+    assert toy.run("*=hang", "--only", "types.call") == 1
+    assert (len(toy.ids("timeout")), len(toy.ids("not_run"))) == (6, 14)
+
+
+def test_a_pass_that_needed_a_retry_is_a_flaky_failure(toy):
+    assert toy.run("*=when_reused", "--only", "types.call") == 1
+    assert toy.ids("failed")
+    assert all(toy.results[name]["flaky"] for name in toy.ids("failed"))
+
+
+def test_a_full_disk_is_not_the_subjects_fault(toy):
+    assert toy.run("3=full_disk") == 3
+    assert toy.ids("not_run") == {"types.call[3]"}

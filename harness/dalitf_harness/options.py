@@ -10,6 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from dalitf_harness.settings import NAMED_SUBJECTS, Settings
 from dalitf_harness.suite import shipped_waivers
 from dalitf_reports.errors import InputError
@@ -81,6 +83,7 @@ RUN_OPTIONS: dict[str, dict[str, Any]] = {
         "help": "multiply every time limit by X",
     },
 }
+TOOL_OPTIONS = {**SUBJECT_OPTIONS, "timeout-scale": RUN_OPTIONS["timeout-scale"]}
 
 
 def add_options(add: Callable[..., object], options: dict[str, Any], prefix: str = "") -> None:
@@ -102,6 +105,12 @@ def subject_settings(args: argparse.Namespace) -> Settings:
         device=args.device or "cpu",
         folder=str(Path.cwd()),
     )
+
+
+def tool_settings(args: argparse.Namespace) -> Settings:
+    """The settings of a command that takes TOOL_OPTIONS."""
+    command = shlex.join(["dalitf", *args.argv])
+    return replace(subject_settings(args), timeout_scale=args.timeout_scale, command=command)
 
 
 def run_settings(args: argparse.Namespace, command: str) -> Settings:

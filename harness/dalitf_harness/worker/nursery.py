@@ -11,7 +11,6 @@ from dalitf_harness.settings import Settings
 from dalitf_harness.worker import jobs
 
 _LOAD_LIMIT = 60.0
-_BUILD_LIMIT = 900.0
 _GPU_ALLOWANCE = 3.0
 
 
@@ -20,7 +19,7 @@ class Nursery:
         self._scale = settings.timeout_scale * slowness()
         if settings.device == "gpu":
             self._scale *= _GPU_ALLOWANCE  # A process's first kernels are compiled or loaded.
-        self._load_limit = _BUILD_LIMIT if settings.plugin == "reference" else _LOAD_LIMIT
+        self._load_limit = settings.load_limit
         self._limit = _LOAD_LIMIT
         self._warm: Child | None = None
 

@@ -1,0 +1,1 @@
+"""Timing a subject against a baseline plugin and against DALI alone."""

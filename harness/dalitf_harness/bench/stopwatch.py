@@ -1,0 +1,97 @@
+"""What runs in a contender's own process."""
+
+import ctypes
+import threading
+import time
+import zlib
+
+import psutil
+
+from dalitf_harness.bench.sources import Bridged, Standalone
+from dalitf_harness.bench.workloads import Task
+from dalitf_harness.settings import Settings
+from dalitf_harness.subject import describe_subject, load_subject
+from dalitf_reports.model import Plugin
+
+# More than a pipeline's queues hold: batches that were made during the pause are not timed.
+_LEAD_IN = 6
+_SETTLE_LIMIT = 2.0
+_source: Bridged | Standalone
+_gpu_context: ctypes.c_void_p | None = None
+
+
+def identify(settings: Settings) -> Plugin:
+    return describe_subject(load_subject(settings), settings)
+
+
+def start(task: Task, device: str, plugin: Settings | None) -> None:
+    global _source, _gpu_context
+    _source = (
+        Bridged(task, device, load_subject(plugin).api) if plugin else Standalone(task, device)
+    )
+    if device == "gpu":
+        _gpu_context = _primary_context()
+
+
+def fingerprints(count: int) -> list[str]:
+    batches = (_source.next_arrays() for _ in range(count))
+    found = [
+        " and ".join(f"{a.dtype}{list(a.shape)} (CRC {zlib.crc32(a.data):08x})" for a in batch)
+        for batch in batches
+    ]
+    _settle()
+    return found
+
+
+def seconds_per_batch(count: int) -> float:
+    pull = _source.pull
+    with _source.scope():
+        for _ in range(_LEAD_IN):
+            pull()
+        _synchronize()
+        started = time.perf_counter()
+        for _ in range(count):
+            pull()
+        _synchronize()
+        seconds = time.perf_counter() - started
+    _settle()
+    return seconds / count
+
+
+def _settle() -> None:
+    """Let the prefetching end, on the GPU too, where stopping the process would not stop it."""
+    deadline = time.monotonic() + _SETTLE_LIMIT
+    quiet_looks = 0
+    while quiet_looks < 3 and time.monotonic() < deadline:
+        time.sleep(0.002)
+        quiet_looks = 0 if _other_threads_run() else quiet_looks + 1
+    _synchronize()
+
+
+def _other_threads_run() -> bool:
+    others = (t.id for t in psutil.Process().threads() if t.id != threading.get_native_id())
+    try:
+        return any(psutil.Process(thread).status() == psutil.STATUS_RUNNING for thread in others)
+    except psutil.NoSuchProcess:
+        return True
+
+
+def _primary_context() -> ctypes.c_void_p:
+    """The one that both TensorFlow and DALI put their streams in."""
+    device, context = ctypes.c_int(), ctypes.c_void_p()
+    _driver("cuInit", 0)
+    _driver("cuDeviceGet", ctypes.byref(device), 0)
+    _driver("cuDevicePrimaryCtxRetain", ctypes.byref(context), device)
+    return context
+
+
+def _synchronize() -> None:
+    if _gpu_context:
+        _driver("cuCtxPushCurrent_v2", _gpu_context)
+        _driver("cuCtxSynchronize")
+        _driver("cuCtxPopCurrent_v2", ctypes.byref(ctypes.c_void_p()))
+
+
+def _driver(function: str, *args: object) -> None:
+    if status := getattr(ctypes.CDLL("libcuda.so.1"), function)(*args):
+        raise RuntimeError(f"{function} failed with CUDA error {status}")

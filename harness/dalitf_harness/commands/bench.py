@@ -1,0 +1,101 @@
+"""`dalitf bench`"""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dalitf_harness.bench.workloads import TASKS
+from dalitf_harness.isolation.remote import CallFailed
+from dalitf_harness.options import TOOL_OPTIONS, add_options, positive, tool_settings, word
+from dalitf_harness.readiness import get_ready
+from dalitf_harness.settings import NAMED_SUBJECTS, Settings
+from dalitf_harness.supervisor.progress import harmless, open_console
+from dalitf_reports.benchmark import BENCH_NAME, Benchmark, encode_benchmark
+from dalitf_reports.errors import InputError
+from dalitf_reports.output import write_files
+
+_MOST_ROUNDS = 1000
+_LONGEST_TURN = 600
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add_options(add, TOOL_OPTIONS)
+    add(
+        "--baseline",
+        metavar="P",
+        help="the plugin to compare with, or none (default: nvidia, unless that is the subject)",
+    )
+    add(
+        "--only",
+        nargs="+",
+        action="extend",
+        type=word,
+        choices=TASKS,
+        metavar="WORKLOAD",
+        help=f"some of: {', '.join(TASKS)}",
+    )
+    add("--rounds", type=positive(int), default=9, metavar="N", help="default: %(default)s")
+    add(
+        "--seconds",
+        type=positive(float),
+        default=0.3,
+        metavar="X",
+        help="the slowest contender's time in one round (default: %(default)s)",
+    )
+    add("--out", type=Path, default=Path("dalitf-results/bench"), metavar="DIR", help="%(default)s")
+
+
+def execute(args: argparse.Namespace) -> int:
+    subject = tool_settings(args)
+    baseline = _baseline(args.baseline, subject)
+    if args.rounds > _MOST_ROUNDS or args.seconds > _LONGEST_TURN:
+        raise InputError(f"--rounds is at most {_MOST_ROUNDS}, and --seconds {_LONGEST_TURN}")
+    write_files(args.out, {})
+    if not os.access(args.out, os.W_OK):
+        raise InputError(f"--out {args.out}: cannot be written to")
+    if obstacle := get_ready(subject):
+        print(f"dalitf: {obstacle}", file=sys.stderr)
+        return 3
+    from dalitf_harness.bench.session import measure  # It imports TensorFlow.
+
+    console = open_console()
+    try:
+        benchmark = measure(
+            subject,
+            baseline,
+            [task for name, task in TASKS.items() if name in (args.only or TASKS)],
+            rounds=args.rounds,
+            seconds=args.seconds,
+            say=lambda text: console.print(harmless(text)),
+        )
+    except CallFailed as failure:
+        console.print(harmless(f"The plugin does not load: {failure}\n`dalitf doctor` says more."))
+        return 1
+    write_files(args.out, {BENCH_NAME: encode_benchmark(benchmark)})
+    console.print(harmless(f"\nResults: {args.out / BENCH_NAME}"))
+    return _exit_code(benchmark, baseline_demanded=bool(baseline and args.baseline))
+
+
+def _baseline(name: str | None, subject: Settings) -> Settings | None:
+    if name is None:
+        name = "none" if (subject.plugin, subject.plugin_dir) == ("nvidia", None) else "nvidia"
+    if word(name) == "none":
+        return None
+    plugin = word(name) if word(name) in NAMED_SUBJECTS else name.strip()
+    if not all(part.isidentifier() for part in plugin.split(".")):
+        raise InputError(f"--baseline {name!r} is not nvidia, reference, none or a module name")
+    return replace(subject, plugin=plugin, plugin_dir=None)
+
+
+def _exit_code(benchmark: Benchmark, *, baseline_demanded: bool) -> int:
+    workloads = benchmark.workloads
+    if any(each.timing("floor") and not each.timing("subject") for each in workloads):
+        return 1
+    is_short = any(each.note for each in workloads) or (
+        baseline_demanded and not benchmark.baseline
+    )
+    return 3 if is_short else 0

@@ -1,0 +1,60 @@
+"""Drives the real command on real TensorFlow and DALI, with one import of them for all tests.
+
+A server imports them and forks for each command line, as the commands do for their children.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+SUBJECTS = Path(__file__).with_name("subjects")
+
+
+@dataclass
+class Ended:
+    code: int
+    output: str
+
+
+def dalitf(folder, *arguments, **variables):
+    log = Path(folder, "output.txt")
+    request = [str(folder), str(log), [str(word) for word in arguments], variables]
+    print(json.dumps(request), file=_server().stdin, flush=True)
+    return Ended(int(_server().stdout.readline()), log.read_text())
+
+
+@cache
+def _server():
+    pipe = subprocess.PIPE
+    environment = {**os.environ, "PYTHONPATH": str(SUBJECTS)}
+    command = [sys.executable, "-c", f"import runpy; runpy.run_path({__file__!r})['serve']()"]
+    return subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=environment)
+
+
+def serve():
+    from dalitf_harness.cli import main
+    from dalitf_harness.settings import Settings
+    from dalitf_harness.worker.startup import import_frameworks
+
+    import_frameworks(Settings())
+    for line in sys.stdin:
+        folder, log, arguments, variables = json.loads(line)
+        if pid := os.fork():
+            print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), flush=True)
+            continue
+        os.chdir(folder)
+        os.environ.update(variables)
+        output = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
+        os.dup2(output, 1)
+        os.dup2(output, 2)
+        try:
+            code = main(arguments)
+        except SystemExit as refusal:
+            code = refusal.code
+        sys.stdout.flush()
+        os._exit(code)
+    os._exit(0)

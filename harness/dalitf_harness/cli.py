@@ -2,11 +2,13 @@
 
 import argparse
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 
 from dalitf_harness.suite import SUITE_VERSION
 from dalitf_reports.errors import InputError
+from dalitf_reports.text import printable
 
 COMMANDS = {
     "run": "run the checks on a plugin and give a verdict",
@@ -29,6 +31,8 @@ EXIT_CODES = """exit codes:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A subject's text must not fail an ASCII log.
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
         prog="dalitf",
@@ -48,7 +52,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return int(args.execute(args))
     except InputError as error:
-        print(f"dalitf: {error}", file=sys.stderr)
+        print(f"dalitf: {printable(str(error))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("dalitf: interrupted", file=sys.stderr)

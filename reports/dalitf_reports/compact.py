@@ -29,9 +29,11 @@ def compact(run: Run) -> Run:
     folders = [plugin.directory or "", *(str(PurePosixPath(lib.path).parent) for lib in libraries)]
     # A pattern cannot tell where a path with spaces ends, so the known ones go first.
     spaced = [folder for folder in folders if " " in folder]
-    bare = replace(run, requirements=(), waivers=(), results=tuple(map(_trimmed, run.results)))
+    bare = replace(run, requirements=(), waivers=())
     scrubbed = msgspec.convert(_scrubbed(msgspec.to_builtins(bare), spaced), Run)
-    return replace(scrubbed, requirements=run.requirements, waivers=run.waivers)
+    # Clipping comes second, because half a path is no longer known for one.
+    results = tuple(map(_trimmed, scrubbed.results))
+    return replace(scrubbed, results=results, requirements=run.requirements, waivers=run.waivers)
 
 
 def _trimmed(result: Result) -> Result:

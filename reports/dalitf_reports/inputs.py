@@ -84,8 +84,7 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
         raise InputError(f"{folder}: cannot be read: {error.strerror}") from None
     for entry in entries:
         if entry.is_dir():
-            # What lies inside a run's folder is its past or its triage, and no further cell.
-            if own is None and entry.name != _EARLIER_RUN:
+            if entry.name != _EARLIER_RUN:
                 yield from _walk(entry, visited)
         elif entry.name in _OWN_NAMES:
             if entry == own:

@@ -174,6 +174,9 @@ def read_ledger(lines: Iterable[bytes], name: str) -> Ledger:
         raise InputError(f"{name}: is not a journal of this suite, or its first line is cut off")
     if events[0].version > JOURNAL_FORMAT:
         raise InputError(f"{name}: has the newer format {events[0].version}: upgrade the suite")
+    known = {requirement.id for requirement in events[0].requirements}
+    if any(check.requirement not in known for check in events[0].checks):
+        raise InputError(f"{name}: is damaged: its first line lacks a check's requirement")
     ledger = Ledger(events[0])
     for event in events[1:]:
         ledger.add(event)

@@ -6,6 +6,7 @@ import re
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_GAP_LENGTH = 40
 
 
 def printable(text: str) -> str:
@@ -15,7 +16,7 @@ def printable(text: str) -> str:
 
 def clipped(text: str, limit: int) -> str:
     """About `limit` characters: the start and the end, which is where causes are found."""
-    if len(text) <= limit:
+    if len(text) <= limit + _GAP_LENGTH:
         return text
     half = limit // 2
     gap = f"\n[{len(text) - 2 * half:,} characters left out]\n"

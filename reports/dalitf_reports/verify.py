@@ -128,7 +128,7 @@ def _same_json(data: bytes, document: object) -> bool:
 def _against_journal(run: Run, journal: bytes) -> Iterator[str]:
     try:
         logged = read_ledger(journal_lines(journal), JOURNAL_NAME).close()
-    except (InputError, KeyError):
+    except InputError:
         yield "its journal cannot be read"
         return
     endings = {result.id: (result.status, result.signal) for result in logged.results}

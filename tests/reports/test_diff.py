@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 from msgspec.structs import replace
 
@@ -76,3 +80,10 @@ def test_hostile_text_stays_text(diff):
     assert not {"\x1b", "\0"} & set(diff([make_run()], [new]).out)
     markdown = diff([make_run()], [new], "--markdown").out
     assert ("<script>" in markdown, "&lt;script&gt;" in markdown) == (False, True)
+
+
+def test_the_real_command_prints_any_text_to_an_ascii_log(tmp_path):
+    runs = [save(tmp_path / f"{n}.json", make_run(cpu=cpu)) for n, cpu in enumerate("eé")]
+    command = [sys.executable, "-m", "dalitf_harness", "diff", *runs]
+    out = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert rb"CPU: e -> \xe9" in out

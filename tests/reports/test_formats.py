@@ -85,6 +85,15 @@ def test_unpacking_stops_at_the_limit(tmp_path):
         read_unpacked(tmp_path / "bomb.gz", limit=1 << 20)
 
 
+def test_a_long_output_is_clipped_once_and_leaves_no_half_path():
+    small = compact(make_run({INT8: "failed"}, message="in /home/secret/name/a.py\n" * 999))
+    assert (len(small.results[0].output) < 4_100, "name" in small.results[0].output) == (
+        True,
+        False,
+    )
+    assert compact(small) == small
+
+
 def test_a_compact_copy_keeps_what_reports_show(dalitf, tmp_path):
     dalitf("report", save(tmp_path / "run.json", RUN), "--format", "compact", "--out", "kept")
     (copy,) = (tmp_path / "kept").iterdir()

@@ -39,7 +39,12 @@ def test_workers_must_have_loaded_one_build():
 
 @pytest.mark.parametrize(
     ("happenings", "cause"),
-    [((), "not a journal"), ((PASS,), "not a journal"), ((replace(OPENED, version=2),), "newer")],
+    [
+        ((), "not a journal"),
+        ((PASS,), "not a journal"),
+        ((replace(OPENED, version=2),), "newer"),
+        ((replace(OPENED, requirements=()),), "damaged"),
+    ],
 )
 def test_a_foreign_or_newer_journal_is_refused(happenings, cause):
     with pytest.raises(InputError, match=cause):

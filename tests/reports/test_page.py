@@ -72,6 +72,11 @@ def test_a_cell_that_does_not_build_shows_its_log(visit):
     assert page.texts(".verdict strong, pre") == ["⊘ does not build", "error: no member"]
 
 
+def test_names_in_a_requirement_are_set_as_code(visit):
+    requirement = replace(FAILING.requirements[0], statement="`<b>` is kept.")
+    assert visit("", [replace(FAILING, requirements=(requirement,))]).texts(".grow code") == ["<b>"]
+
+
 def test_hostile_text_stays_text(visit):
     page = visit(STOCK)
     assert page.texts(".detail pre")[0] == HOSTILE.replace("\0", r"\x00").replace("\x1b", r"\x1b")

@@ -35,7 +35,7 @@ function pickers(columns) {
 function compareRow(columns, check) {
   const statement = columns.map((run) => statementOf(run, check.requirement)).find(Boolean) ?? "";
   return h("tr", {},
-    h("td", {}, h("code", {}, check.id), h("small", {}, `${check.requirement}: ${statement}`)),
+    h("td", {}, h("code", {}, check.id), h("small", {}, prose(`${check.requirement}: ${statement}`))),
     columns.map((run) => {
       const outcome = outcomeOf(run, check);
       const href = link({ run: run.slug, check: check.id });

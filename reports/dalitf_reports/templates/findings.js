@@ -25,7 +25,7 @@ function findingRow({ outcome, check, runs }) {
   return h("tr", {},
     h("td", { class: "tight" }, pill(outcome)),
     h("td", { class: "tight" }, h("a", to(first), check.requirement), h("small", {}, check.area)),
-    h("td", {}, statementOf(first, check.requirement)),
+    h("td", {}, prose(statementOf(first, check.requirement))),
     h("td", { class: "where" }, places.map(([place, there]) => h("small", {}, `${place}: `,
       there.map((run) => [h("a", { ...to(run), title: run.label }, run.cell.tensorflow), " "]),
     ))),

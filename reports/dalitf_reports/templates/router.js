@@ -22,7 +22,7 @@ function route() {
     tab.ariaCurrent = tab.dataset.view === view ? "page" : null;
   }
   const linked = document.querySelector(".linked");
-  if (linked) linked.scrollIntoView({ block: "center" });
+  if (linked) linked.scrollIntoView();
   else scrollTo(0, 0);
 }
 

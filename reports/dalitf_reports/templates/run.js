@@ -20,7 +20,7 @@ function firstPage(items, isTroubled, wanted) {
 function waiverNote(run, id, outcome) {
   const { origin, reason } = run.waivers.get(id) ?? { origin: "unknown", reason: "" };
   const mended = outcome === "mended" && " This check passes, so the fault is mended here.";
-  return [h("strong", {}, id), " ", tag(origin), " ", reason, mended];
+  return [h("strong", {}, id), " ", tag(origin), " ", ...prose(reason), mended];
 }
 
 function checkRow(run, check, state, open) {
@@ -54,7 +54,7 @@ function requirementRow(run, checks, state, open) {
   const troubled = (check) => isTroubled(run, check);
   const summary = [
     h("span", { class: "name" }, requirement), tag(level),
-    h("span", { class: "grow" }, statementOf(run, requirement)),
+    h("span", { class: "grow" }, prose(statementOf(run, requirement))),
     counts(run, checks), permalink({ run: run.slug, requirement }),
   ];
   function contents() {
@@ -62,7 +62,7 @@ function requirementRow(run, checks, state, open) {
     const leads = (check) => troubled(check) && wanted < 0 && check === sorted[0];
     const rowOf = (check) => checkRow(run, check, state, leads(check));
     const more = paged(list, sorted, rowOf, firstPage(sorted, troubled, wanted));
-    return [source && h("p", { class: "source" }, `Source: ${source}`), list, more];
+    return [source && h("p", { class: "source" }, prose(`Source: ${source}`)), list, more];
   }
   const className = `requirement${linked ? " linked" : ""}`;
   return fold(className, summary, contents, open || linked || wanted >= 0);

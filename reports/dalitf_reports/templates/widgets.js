@@ -17,6 +17,8 @@ const tag = (text) => h("span", { class: "tag" }, text);
 const pill = (outcome, text = LABELS[outcome]) => (
   h("span", { class: `pill ${outcome}` }, `${SIGNS[outcome]} ${text}`)
 );
+// Requirements and waivers put names in backticks.
+const prose = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", {}, part) : part));
 const permalink = (parameters) => (
   h("a", { class: "permalink", href: link(parameters), "aria-label": "Link to this row" }, "#")
 );

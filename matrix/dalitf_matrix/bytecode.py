@@ -12,33 +12,22 @@ def compile_bytecode(venv: Venv) -> None:
     site = venv.site_packages
     neighbours = venv.prefix.parent.glob(f"*/{site.relative_to(venv.prefix)}")
     donors = [donor for donor in neighbours if donor != site]
-    for package in site.iterdir():
-        for donor in donors:
-            if _same_package(package, donor / package.name):
-                _borrow(package, donor / package.name)
+    tag = "cpython-" + "".join(venv.python_version.split(".")[:2])
+    for source in site.rglob("*.py") if donors else ():
+        _borrow(source.relative_to(site), site, donors, tag)
     # Some wheels hold files that are not valid Python, so the exit code says nothing.
+    command: list[str | Path] = [venv.python, "-m", "compileall", "-qq", "-j0", site]
     with Path(os.devnull).open("wb") as nowhere:
-        call(
-            [venv.python, "-m", "compileall", "-qq", "-j0", site],
-            inside(venv.prefix),
-            output=nowhere,
-        )
+        call(command, inside(venv.prefix), output=nowhere)
 
 
-def _same_package(package: Path, donor: Path) -> bool:
-    """uv links equal packages to one copy, whose bytecode therefore fits them all."""
-    sample = next(package.rglob("*.py"), None)
-    if sample is None:
-        return False
-    twin = donor / sample.relative_to(package)
-    return twin.exists() and twin.samefile(sample)
-
-
-def _borrow(package: Path, donor: Path) -> None:
-    for compiled in donor.rglob("__pycache__/*.pyc"):
-        target = package / compiled.relative_to(donor)
-        source = compiled.name.partition(".")[0] + ".py"
+def _borrow(source: Path, site: Path, donors: list[Path], tag: str) -> None:
+    """uv links equal files to one copy, whose bytecode therefore fits every environment."""
+    compiled = source.parent / "__pycache__" / f"{source.stem}.{tag}.pyc"
+    for place, donor in enumerate(donors):
         with contextlib.suppress(OSError):
-            if (target.parents[1] / source).samefile(compiled.parents[1] / source):
-                target.parent.mkdir(exist_ok=True)
-                target.hardlink_to(compiled)
+            if (donor / source).samefile(site / source):
+                (site / compiled).parent.mkdir(exist_ok=True)
+                (site / compiled).hardlink_to(donor / compiled)
+                donors.insert(0, donors.pop(place))  # It is likely to have the next file too.
+                return

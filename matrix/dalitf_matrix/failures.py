@@ -19,7 +19,7 @@ _MACHINE = re.compile(
 _BUILD = re.compile(r"Failed to build|build backend returned an error")
 _COMPILER = re.compile(r":\d+:(\d+:)? (fatal )?error[: ]|undefined (reference|symbol)|\bld: ")
 _EXCEPTION = re.compile(r"^[\w.]*(Error|Exception): ")
-_URL = re.compile(r"\bhttps?://[^/\s]+(?:/[^\s`')]*?)?(?:/([^/\s`')]+)/?)?(?=[\s`')]|$)")
+_URL = re.compile(r"\bhttps?://[^/\s`')]+(?:/[^\s`')]*?)?(?:/([^/\s`')]+)/?)?(?=[\s`')]|$)")
 _IN_ENVIRONMENT = re.compile(r"(?:file://)?/[^\s`'\"]*/site-packages/")
 _DIRECTORIES = re.compile(r"(?:file://)?(?<![\w.<>/])/(?:[^\s/`'\"]+/)+")
 _LINES = 6
@@ -40,8 +40,8 @@ def diagnose(log: str, doing: str, *, builds_subject: bool = False) -> Problem:
         return Problem("network", _message(headline, [network[0], *causes[-2:]]))
     if _BUILD.search(log):
         decisive = compiler or _lines_with(_EXCEPTION, report) or report
-        kind = "build" if builds_subject else "install"
-        return Problem(kind, _message(f"{doing} does not build", decisive))
+        message = _message(f"{doing} does not build", decisive)
+        return Problem("build" if builds_subject else "install", message)
     return Problem("install", _message(f"{doing} could not be installed", report))
 
 

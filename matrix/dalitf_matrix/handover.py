@@ -23,7 +23,7 @@ from dalitf_reports.text import headline
 HANDOVER_FORMAT = 1
 _MODULES = {"nvidia": "nvidia.dali.plugin.tf", "reference": "dalitf_reference"}
 _FOLDER, _OUTCOME = "checkpoint", "outcome.json"
-_Status = Literal["restored", "first", "unsupported", "failed"]
+_Status = Literal["restored", "first", "unsupported", "not_loaded", "failed"]
 _TIME_LIMIT = 900  # The reference compiles itself on its first import.
 
 
@@ -46,6 +46,7 @@ class Handover(msgspec.Struct, frozen=True, kw_only=True):
             "restored": f"restored {origin} exactly",
             "first": "wrote a checkpoint; no earlier TensorFlow has left one to restore",
             "unsupported": f"this plugin cannot write checkpoints ({self.message})",
+            "not_loaded": f"not tried, as the plugin did not load ({self.message})",
             "failed": f"FAILED {self.message}",
         }[self.status]
 
@@ -68,8 +69,13 @@ def hand_over(cell: Cell, venv: Venv, out: Path) -> Handover:
     unwritten = _line(steps.get("write", ending))
     unrestored = _line(steps.get("restore", ending)) if earlier else ""
     status: _Status
-    if unrestored:
-        status, message = "failed", f"to restore that of TensorFlow {source}: {unrestored}"
+    if not (folder / "steps").exists():
+        status, message = "not_loaded", _line(ending)
+    elif unrestored:
+        status, message = (
+            "failed",
+            f"to restore the checkpoint of TensorFlow {source}: {unrestored}",
+        )
     elif unwritten.startswith("UnimplementedError") and not earlier:
         status, message = "unsupported", "UnimplementedError"
     elif unwritten:

@@ -1,7 +1,7 @@
 """Runs inside a cell: restores an earlier cell's checkpoint, then writes one of its own.
 
-Usage: handover_child MODULE FOLDER [EARLIER_FOLDER]. Each step appends a line to FOLDER/steps.
-This process alone imports TensorFlow, and only once it runs.
+Usage: handover_child MODULE FOLDER [EARLIER_FOLDER]. FOLDER/steps appears once the plugin has
+loaded, and each step appends a line to it. Only this process imports TensorFlow.
 """
 
 import importlib
@@ -79,6 +79,7 @@ def _attempt(step: Callable[[Path], None], folder: Path, steps: Path) -> None:
 def main(module: str, folder: str, earlier: str = "") -> None:
     with tempfile.TemporaryDirectory() as data:
         trial = _Trial(module, Path(data))
+        Path(folder, "steps").touch()
         if earlier:
             _attempt(trial.restore, Path(earlier), Path(folder, "steps"))
         _attempt(trial.write, Path(folder), Path(folder, "steps"))

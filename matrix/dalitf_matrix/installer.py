@@ -6,7 +6,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date
 from pathlib import Path
 
@@ -66,7 +66,8 @@ class Installer:
             if venv.is_ours:
                 shutil.rmtree(venv.prefix)
             if downloads and self._downloads:
-                self._call(cell, "cache", "clean", *sorted(self._downloads))
+                with suppress(UvError):  # The whole cache goes at the end in any case.
+                    self._call(cell, "cache", "clean", *sorted(self._downloads))
                 self._downloads.clear()
 
     def free_downloads(self) -> None:
@@ -91,7 +92,7 @@ class Installer:
                 stamp = self._create(cell, venv)
             venv.write_stamp(replace(stamp, packages=""))
             wanted = (*cell.requirements, *_BUILD_TOOLS, *upgrades, *self.suite.install_arguments())
-            self._call(cell, "pip", "install", "--python", venv.python, *wanted)
+            self._call(cell, "pip", "install", "-p", venv.python, *wanted)
         except UvError as error:
             return diagnose(str(error), doing)
         if not (fits and stamp.packages) or today:
@@ -120,16 +121,19 @@ class Installer:
                 return stamp.plugin_problem
             if not stamp.plugin_problem and not venv.differences(cell, with_plugin=True):
                 return None
-        what = f"the plugin {own.name if own else dali} for TensorFlow {tensorflow}"
+        what = f"the plugin {Path(own).name or dali} for TensorFlow {tensorflow}"
         say(f"building {what}")
         venv.write_stamp(Stamp(packages=stamp.packages))
         # A built wheel's name does not say which TensorFlow it fits: no cache may span two.
-        cache = "--no-cache" if own else f"--cache-dir={self.root / '.builds' / key[:16]}"
-        options = ("--no-build-isolation", "--no-deps", "--reinstall", cache)
+        builds = self.root / ".builds" / key[:16]
+        cache = ("--no-cache", "--reinstall") if own else (f"--cache-dir={builds}",)
+        options = ("--no-build-isolation", "--no-deps", *cache)
         problem = None
         try:
+            if cell.stock_plugin_package in installed:
+                self._call(cell, "pip", "uninstall", "-p", venv.python, cell.stock_plugin_package)
             with _pristine(own or f"{cell.stock_plugin_package}=={dali}") as requirement:
-                self._call(cell, "pip", "install", "--python", venv.python, *options, requirement)
+                self._call(cell, "pip", "install", "-p", venv.python, *options, requirement)
         except UvError as error:
             problem = diagnose(str(error), what, builds_subject=True)
         if problem is None or problem.kind == "build":

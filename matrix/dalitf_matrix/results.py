@@ -14,7 +14,7 @@ from dalitf_reports.errors import InputError
 from dalitf_reports.files import write_whole
 from dalitf_reports.junit import render_junit
 from dalitf_reports.model import SCHEMA_VERSION, Environment, Plugin, Problem, Run
-from dalitf_reports.store import JOURNAL_NAME, RESULTS_NAME, encode_run, load_run
+from dalitf_reports.store import JOURNAL_NAME, JUNIT_NAME, RESULTS_NAME, encode_run, load_run
 from dalitf_reports.verdict import decide
 
 RECORD_FORMAT = 1
@@ -50,6 +50,9 @@ class Folder:
         record = Record(key=key, started=run.started, exit_code=exit_code)
         write_whole(self._record, msgspec.json.encode(record) + b"\n")
 
+    def forget(self) -> None:
+        self._record.unlink(missing_ok=True)
+
     def marks(self) -> set[tuple[Path, int]]:
         """What tells the files of one run from those of the next."""
         paths = (self.path / name for name in (RESULTS_NAME, JOURNAL_NAME))
@@ -66,15 +69,8 @@ class Folder:
         return None
 
     def save(self, run: Run) -> None:
-        self.path.mkdir(parents=True, exist_ok=True)
+        write_whole(self.path / JUNIT_NAME, render_junit([run]))
         write_whole(self.path / RESULTS_NAME, encode_run(run))
-        write_whole(self.path / "junit.xml", render_junit([run]))
-
-    def save_problem(self, run: Run) -> None:
-        """A run that never began: nothing of an earlier one may pass for a part of it."""
-        self.save(run)
-        for earlier in (self.path / JOURNAL_NAME, self._record):
-            earlier.unlink(missing_ok=True)
 
     @property
     def _record(self) -> Path:

@@ -1,6 +1,8 @@
 """What can be done to one cell. A cell that fails is a result, and stops no other."""
 
 import os
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -28,10 +30,14 @@ from dalitf_reports.verdict import exit_code
 
 @dataclass(frozen=True, kw_only=True)
 class Steps:
-    """`arguments` go to `dalitf run`. With `again`, no earlier result is kept."""
+    """`arguments` go to `dalitf run`. With `again`, no earlier result is kept.
+
+    `claim` holds a folder for one run and sets an earlier one aside, as `dalitf run` does.
+    """
 
     installer: Installer
     out: Path
+    claim: Callable[[Path], AbstractContextManager[None]]
     suite_version: str
     arguments: tuple[str, ...] = ()
     again: bool = False
@@ -43,9 +49,10 @@ class Steps:
         return Outcome(cell.name, "installed", 0)
 
     def checkpoint(self, cell: Cell, say: Say) -> Outcome:
-        installed = self.install(cell, say)
-        if installed.exit_code:
-            return installed
+        """A plugin that does not build or load is a finding of `run`, and none of this step."""
+        if problem := self.installer.install(cell, say):
+            run, code = self._record(cell, problem, say)
+            return Outcome(cell.name, describe(run), 0 if problem.kind == "build" else code)
         handover = self._hand_over(cell, say)
         return Outcome(cell.name, "installed", int(handover.status == "failed"), handover)
 
@@ -75,6 +82,7 @@ class Steps:
         run = folder.run_since(marks)
         if run is None and code == 2:
             raise InputError(f"`dalitf run` refused its options in {cell.name}, as it says above")
+        folder.forget()
         if run is None:
             problem = Problem("harness", f"`dalitf run` ended with {code} and left no results")
             return self._record(cell, problem, say)
@@ -95,13 +103,16 @@ class Steps:
         log = [] if problem.kind == "harness" else [f"(whole log: {self.installer.log(cell)})"]
         say("\n    ".join([*problem.message.splitlines(), *log]))
         run = problem_run(cell, self.installer.venv(cell), problem, self.suite_version)
-        Folder(self.out / cell.name).save_problem(run)
-        forget_handover(self.out / cell.name)
+        folder = Folder(self.out / cell.name)
+        with self.claim(folder.path):
+            folder.forget()
+            folder.save(run)
+            forget_handover(folder.path)
         return run, exit_code(run)
 
     def _outcome(self, cell: Cell, run: Run, code: int) -> Outcome:
         handover = read_handover(self.out / cell.name)
-        failed = handover is not None and handover.status == "failed"
+        failed = handover is not None and handover.status in ("failed", "not_loaded")
         return Outcome(cell.name, describe(run), 1 if failed else code, handover)
 
     def _key(self, cell: Cell) -> str:

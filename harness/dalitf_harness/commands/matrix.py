@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dalitf_harness.suite import SUITE_VERSION
+from dalitf_harness.supervisor.out_folder import claimed
 from dalitf_matrix import summary
 from dalitf_matrix.cell import DEVICES, Cell, tidy
 from dalitf_matrix.handover import read_handovers, spans_cells
@@ -65,7 +66,7 @@ def execute(args: argparse.Namespace) -> int:
     if args.action == "list":
         print(summary.cells_as_json(cells) if args.json else summary.cells_as_text(cells))
         return 0
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    on_sigterm = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with tempfile.TemporaryDirectory() as scratch:
             suite = SuiteSource(find_suite(args.suite, Path(scratch)), args.extra)
@@ -73,12 +74,19 @@ def execute(args: argparse.Namespace) -> int:
     except OSError as error:
         print(f"dalitf: the matrix cannot go on: {error}", file=sys.stderr)
         return 3
+    finally:
+        signal.signal(signal.SIGTERM, on_sigterm)
     if len(outcomes) > 1 or outcomes[0].handover:
         print(f"\n{summary.outcomes_as_text(outcomes)}")
     if any(outcome.handover for outcome in outcomes):
         table = summary.handovers_as_markdown(read_handovers(args.out).values())
         write_whole(args.out / "checkpoints.md", table.encode())
-    return summary.overall_exit_code(outcomes)
+    code = summary.overall_exit_code(outcomes)
+    restored = any(each.handover and each.handover.status == "restored" for each in outcomes)
+    if args.action == "checkpoints" and not code and not restored:
+        print("dalitf: no checkpoint was restored under a later TensorFlow", file=sys.stderr)
+        return 3
+    return code
 
 
 def _work(args: argparse.Namespace, cells: list[Cell], suite: SuiteSource) -> list[summary.Outcome]:
@@ -92,6 +100,7 @@ def _work(args: argparse.Namespace, cells: list[Cell], suite: SuiteSource) -> li
     steps = Steps(
         installer=installer,
         out=args.out,
+        claim=claimed,
         suite_version=SUITE_VERSION,
         arguments=tuple(args.arguments),
         again=args.again,

@@ -1,0 +1,39 @@
+name: Pull request
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+
+jobs:
+  tox:
+    name: ${{ matrix.env }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        env: [lint, tests, mutation, tf215-cpu, tf215-cpu-reference]
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: ./toxw -e "$TOX_ENVIRONMENT"
+        env:
+          TOX_ENVIRONMENT: ${{ matrix.env }}
+      - if: ${{ !cancelled() && startsWith(matrix.env, 'tf') }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: results-${{ matrix.env }}
+          path: dalitf-results
+          overwrite: true

@@ -1,0 +1,109 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from dalitf_matrix.suite_source import SuiteSource
+from matrix.toy_index import served
+
+
+def test_each_tensorflow_gets_its_own_build_once(matrix):
+    for _ in range(2):
+        assert matrix("install", "tf215-cpu", "tf215-cpu-reference", "tf216-cpu") == 0
+    assert matrix.events("build") == ["2.15.1", "2.16.2"]
+    assert "installing" not in matrix.output
+    site = matrix.site("tf216-cpu")
+    assert (site / "built_for.txt").read_text() == "2.16.2"
+    assert Path((site / "cuda_home.txt").read_text()).is_relative_to(site.resolve())
+    bytecode = next(site.glob("nvidia/dali/__pycache__/*.pyc")).relative_to(site)
+    assert (site / bytecode).samefile(matrix.site("tf215-cpu") / bytecode)
+
+
+def test_a_changed_environment_is_mended_without_another_build(matrix):
+    matrix("install", "tf215-cpu")
+    record = matrix.site("tf215-cpu") / "tensorflow-2.15.1.dist-info/METADATA"
+    text = record.read_text()
+    record.unlink()  # It is a link into uv's cache.
+    record.write_text(text.replace("2.15.1", "2.15.0"))
+    assert matrix("install", "tf215-cpu") == 0
+    assert record.read_text() == text
+    assert matrix.events("build") == ["2.15.1"]
+
+
+def test_a_failed_build_is_a_remembered_result(matrix):
+    assert [matrix("install", "tf212-cpu") for _ in range(2)] == [1, 1]
+    run = matrix.run_of("tf212-cpu")
+    assert (run.verdict, run.problem.kind) == ("not_conformant", "build")
+    assert run.problem.message.splitlines()[1:] == [
+        "helper.h:95:49: error: no member named 'message'"
+    ]
+    assert (run.environment.tensorflow, run.environment.dali) == ("2.12.1", "2.4.0")
+    assert matrix.events("build") == ["2.12.1"]
+    assert matrix("install", "tf212-cpu-reference") == 0
+    assert matrix("install", "tf212-cpu", "--again") == 1
+    assert matrix.events("build") == ["2.12.1"] * 2
+
+
+def test_a_missing_version_is_no_fault_of_the_plugin(matrix):
+    assert matrix("install", "--tensorflow", "2.99.0") == 3
+    run = matrix.run_of("tf299-cpu")
+    assert (run.verdict, run.problem.kind) == ("incomplete", "install")
+    assert "tensorflow==2.99.0" in run.problem.message
+
+
+def test_pips_index_is_used_and_its_outage_is_told_apart(matrix, monkeypatch):
+    for name in ("PIP_NO_INDEX", "PIP_FIND_LINKS"):
+        monkeypatch.delenv(name)
+    for status, code in ((503, 3), (200, 0)):
+        with served(matrix.packages, status=status) as url:
+            monkeypatch.setenv("PIP_INDEX_URL", url)
+            assert matrix("install", "tf215-cpu") == code, matrix.output
+    problem = matrix.run_of("tf215-cpu").problem
+    assert problem.kind == "network"
+    assert "503" in problem.message
+    assert "127.0.0.1" not in problem.message
+
+
+def test_a_nightly_is_installed_and_gets_its_real_version_in_a_result(matrix):
+    assert matrix("install", "--tensorflow", "nightly") == 1  # The toy needs `tensorflow`.
+    assert matrix.run_of("tfnightly-cpu").environment.tensorflow == "2.23.0.dev20260101"
+
+
+def test_an_own_source_folder_is_built_again_when_it_changes(matrix):
+    source = shutil.copytree(next(matrix.packages.glob("source/*")), Path("my plugin"))
+    for edit in ("one", "one", "two"):
+        (source / "op.cc").write_text(edit)
+        assert matrix("install", "tf215-cpu", "--plugin-package", source) == 0, matrix.output
+    assert matrix.events("build") == ["2.15.1"] * 2
+
+
+def test_a_folder_of_the_users_is_left_alone(matrix):
+    notes = Path(".dalitf-cells/tf215-cpu/notes.txt")
+    notes.parent.mkdir(parents=True)
+    notes.write_text("mine")
+    assert matrix("run", "tf215-cpu", "--free") == 3
+    assert notes.read_text() == "mine"
+
+
+def test_here_fills_the_running_environment(matrix):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", "env"], check=True)
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    tools = {"PYTHONPATH": os.pathsep.join(sys.path), "PATH": path}
+    command = ["env/bin/python", "-m", "dalitf_harness", *matrix.command("install", "tf215-cpu")]
+    subprocess.run([*command, "--here"], env=os.environ | tools, check=True)
+    assert next(Path("env").glob("lib/*/site-packages/built_for.txt")).read_text() == "2.15.1"
+
+
+@pytest.mark.parametrize(
+    ("edited", "reinstall"), [("matrix/dalitf_matrix/cell.py", False), ("pyproject.toml", True)]
+)
+def test_a_checkout_is_installed_again_only_for_new_dependencies(tmp_path, edited, reinstall):
+    (tmp_path / "matrix/dalitf_matrix").mkdir(parents=True)
+    (tmp_path / "pyproject.toml").write_text("")
+    suite = SuiteSource(tmp_path)
+    installed, code = suite.install_key(), suite.code_key()
+    (tmp_path / edited).write_text("project.dependencies = []")
+    assert (suite.install_key() != installed, suite.code_key() == code) == (reinstall, reinstall)

@@ -1,0 +1,107 @@
+import codecs
+import json
+from pathlib import Path
+
+import pytest
+
+from dalitf_matrix.table import read_table
+
+SAMPLE = Path(__file__).with_name("samples") / "table-1.toml"
+BLOCK = 'version = 1\n[[cells]]\ndali = "2.4.0"\n'
+
+
+def cells(listed, *words):
+    code, output = listed("--json", *words)
+    assert code == 0, output
+    return {cell["name"]: cell for cell in json.loads(output)["cells"]}
+
+
+def test_the_stock_cells_are_every_tensorflow_with_three_dalis(listed):
+    for device, first in (("cpu", 12), ("gpu", 15)):
+        found = cells(listed, "--device", device).values()
+        assert sorted((cell["tensorflow"][:4], cell["dali"]) for cell in found) == [
+            (f"2.{minor}", dali)
+            for minor in range(first, 23)
+            for dali in ("1.35.0", "1.53.0", "2.4.0")
+        ]
+
+
+def test_the_listing_keeps_its_format(listed):
+    sample = SAMPLE.with_name("listing-1.json")
+    assert json.loads(listed("--json", "tf215-gpu-reference")[1]) == json.loads(sample.read_text())
+
+
+@pytest.mark.parametrize(
+    ("words", "names"),
+    [
+        ([" TF215-CPU "], ["tf215-cpu"]),
+        (["tf21[23]-cpu", "tf212-cpu"], ["tf212-cpu", "tf213-cpu"]),
+        (["--tensorflow", "2.15", "--dali", "1.35"], ["tf215-cpu-dali135"]),
+        (["--tensorflow", "2.16.1", "--dali", "2.3.0"], ["tf2.16.1-cpu-dali23"]),
+        (["--tensorflow", "Nightly", "--dali", "nightly"], ["tfnightly-cpu-dalinightly"]),
+        (["tf220-gpu", "--plugin", "reference", "--python", "3.12"], ["tf220-gpu-py312-reference"]),
+        (["tf220-cpu", "--plugin", "my.Module", "--plugin-package", "."], ["tf220-cpu-own"]),
+    ],
+)
+def test_cells_are_chosen_or_made(listed, words, names):
+    assert list(cells(listed, *words)) == names
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["tf212-gpu"], "no cell 'tf212-gpu'"),
+        (["tf215-cpu-gpu"], "no cell"),
+        (["tf215-reference-cpu"], "the nearest: tf215-cpu-reference"),
+        (["--device", "tpu"], "neither `cpu` nor `gpu`"),
+        (["--dali", "2.4.0 --pre"], "neither a version nor"),
+        (["--plugin", "mine"], "give its package too"),
+        (["--plugin-package", "absent.whl"], "does not exist"),
+        (["--plugin-dir", "."], "libdali_tf*.so"),
+        (["--", "--only", "types"], "only `dalitf matrix run`"),
+    ],
+)
+def test_a_wrong_choice_is_refused_with_its_cause(listed, words, cause):
+    code, output = listed(*words)
+    assert code == 2
+    assert cause in output
+
+
+def test_patch_releases_and_pythons_get_names_of_their_own():
+    names = [cell.name for cell in read_table(SAMPLE)]
+    assert names == ["tf2.16.1-cpu", "tf216-cpu", "tf216-cpu-py312", "tfnightly-gpu-dalinightly"]
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode(),
+        lambda text: text.encode("utf-16"),
+        lambda text: text.upper().replace('= "', '=  " ').encode(),
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, save):
+    (tmp_path / "table.toml").write_bytes(save(SAMPLE.read_text()))
+    assert read_table(tmp_path / "table.toml") == read_table(SAMPLE)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no version"),
+        ("version = 2", "this one has 2"),
+        ("version = 1\ncells = []", "no [[cells]]"),
+        (BLOCK + "tensorflow = 2.20", "got `float`"),
+        (BLOCK + "tensorflow = []", "empty `tensorflow`"),
+        (BLOCK + 'tensorflow = "2.20.0"\ndevise = "gpu"', "devise"),
+        (BLOCK + 'tensorflow = "2.20.0"\nDALI = "1.35.0"', "given twice"),
+        (BLOCK + f"tensorflow = {['2.20.0'] * 999}\npython = {['3.11'] * 999}", "limit of 1000"),
+    ],
+    ids=range(8),
+)
+def test_a_faulty_table_is_refused_by_name(listed, tmp_path, text, cause):
+    (tmp_path / "mine.toml").write_text(text)
+    code, output = listed("--table", tmp_path / "mine.toml")
+    assert code == 2
+    assert "mine.toml" in output
+    assert cause in output

@@ -1,0 +1,1 @@
+"""Saving and restoring an iterator with `tf.train.Checkpoint`."""

@@ -1,0 +1,1 @@
+"""One pipeline for each shard of the data, alone and under `tf.distribute`."""

@@ -1,0 +1,97 @@
+"""Datasets that end with their inputs."""
+
+from dataclasses import dataclass
+
+import tensorflow as tf
+from hypothesis import strategies as st
+from nvidia.dali import fn
+
+from dalitf_conformance.areas.cardinality.counting import expect_reported, yielded
+from dalitf_conformance.support.arrays import numbered
+from dalitf_conformance.support.bridge import Bridge, Dataset
+from dalitf_conformance.support.expect import expect_equal
+from dalitf_conformance.support.marks import cases, requirement
+from dalitf_conformance.support.properties import ForAll
+
+
+@dataclass(frozen=True)
+class Feed:
+    """An input of `samples` numbers, or an endless one. An `opaque` one cannot tell its length."""
+
+    samples: int | None
+    batched: bool = False
+    opaque: bool = False
+
+    def input(self, bridge: Bridge, batch_size: int) -> object:
+        numbers = tf.data.Dataset.range(7).repeat()
+        if self.samples is not None:
+            numbers = numbers.take(self.samples)
+        if self.opaque:
+            numbers = numbers.batch(1).unbatch()
+        if self.batched:
+            numbers = numbers.batch(batch_size)
+        return bridge.api.experimental.Input(numbers, batch=self.batched)
+
+
+def _fed(bridge: Bridge, feeds: list[Feed], batch_size: int, depth: int = 2) -> Dataset:
+    inputs = {f"input_{n}": feed.input(bridge, batch_size) for n, feed in enumerate(feeds)}
+    pipeline = bridge.pipeline(lambda: [fn.external_source(name=n) for n in inputs], batch_size)
+    dtypes = (tf.int64,) * len(inputs)
+    return bridge.dataset(pipeline, dtypes, inputs=inputs, prefetch_queue_depth=depth)
+
+
+def _batches(feeds: list[Feed], batch_size: int) -> int:
+    """The shortest input decides. Only a batched one keeps a last partial batch."""
+    return min(
+        -(-feed.samples // batch_size) if feed.batched else feed.samples // batch_size
+        for feed in feeds
+        if feed.samples is not None
+    )
+
+
+@st.composite
+def _finite_cases(draw: st.DrawFn) -> tuple[list[Feed], int, int]:
+    batch_size = draw(st.integers(1, 6))
+    opaque = st.sampled_from([False, False, False, True])
+    feeds = [draw(st.builds(Feed, st.integers(0, 30), st.booleans(), opaque))]
+    # Batches of unequal sizes are an error, so a partial one can only stand alone.
+    if not (feeds[0].batched and (feeds[0].samples or 0) % batch_size):
+        whole = st.none() | st.integers(0, 8).map(lambda batches: batches * batch_size)
+        feeds += draw(st.lists(st.builds(Feed, whole, st.booleans(), opaque), max_size=2))
+    return draw(st.permutations(feeds)), batch_size, draw(st.integers(1, 5))
+
+
+@requirement("CARD-004")
+def test_any_finite_inputs(cpu_bridge: Bridge, for_all: ForAll) -> None:
+    def holds(case: tuple[list[Feed], int, int]) -> None:
+        feeds, batch_size, depth = case
+        dataset, count = _fed(cpu_bridge, feeds, batch_size, depth), _batches(feeds, batch_size)
+        # CARD-005 is what rules out "infinite".
+        expect_reported(dataset, count, "unknown", "infinite")
+        expect_equal(yielded(dataset, count + 1), count, "batches yielded")
+
+    for_all(_finite_cases(), holds, examples=30)
+
+
+@requirement("CARD-005")
+@cases("mode", ["samples", "batches"])
+def test_finite_inputs(cpu_bridge: Bridge, mode: str) -> None:
+    batched = mode == "batches"
+    for feeds in (
+        [Feed(8, batched)],
+        [Feed(0, batched)],
+        [Feed(10, batched, opaque=True)],
+        [Feed(None, batched), Feed(12, batched)],
+        [Feed(12, batched), Feed(None, batched)],
+    ):
+        dataset, count = _fed(cpu_bridge, feeds, 4), _batches(feeds, 4)
+        expect_reported(dataset, count, "unknown")
+        expect_reported(dataset.take(5), count, "unknown")
+
+
+@requirement("CARD-005")
+def test_finite_source(cpu_bridge: Bridge) -> None:
+    pipeline = cpu_bridge.pipeline(lambda: fn.external_source(source=numbered(3, [4, 1])), 4)
+    dataset = cpu_bridge.dataset(pipeline, tf.int64, inputs={})
+    expect_equal(yielded(dataset, 4), 3, "batches yielded")
+    expect_reported(dataset, 3, "unknown")

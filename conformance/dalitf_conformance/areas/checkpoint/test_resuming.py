@@ -1,0 +1,150 @@
+"""A restored iterator goes on as if nothing had happened."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from hypothesis import strategies as st
+
+from dalitf_conformance.areas.checkpoint.recipes import GRAPHS, Recipe
+from dalitf_conformance.areas.checkpoint.saving import (
+    advanced,
+    expect_next,
+    expect_resumption,
+    restore,
+    save,
+)
+from dalitf_conformance.support.arrays import Batch, numbered
+from dalitf_conformance.support.bridge import Bridge
+from dalitf_conformance.support.marks import cases, requirement
+from dalitf_conformance.support.oracles import cycled
+from dalitf_conformance.support.properties import ForAll
+from dalitf_harness import context
+
+RECIPES = st.builds(
+    Recipe,
+    graph=st.sampled_from(["two_readers", "shuffled", "reshuffled", "sharded", "padded", "random"]),
+    samples=st.sampled_from([3, 4, 10, 12]),
+    batch_size=st.integers(1, 14),
+    depth=st.integers(1, 8),
+    dynamic=st.booleans(),
+)
+
+
+@requirement("CKPT-001")
+@cases("graph", GRAPHS)
+def test_same_iterator(cpu_bridge: Bridge, folder: Path, graph: str) -> None:
+    recipe = Recipe(graph)
+    expected = recipe.batches(cpu_bridge, 10)
+    iterator = advanced(cpu_bridge, recipe.dataset(cpu_bridge), 2)
+    prefix = save(iterator, folder)
+    expect_next(cpu_bridge, iterator, expected[2:], "after saving at step 2")
+    restore(iterator, prefix)
+    expect_next(cpu_bridge, iterator, expected[2:], "rewound to step 2")
+
+
+@requirement("CKPT-001")
+def test_restored_again_and_again(cpu_bridge: Bridge, folder: Path) -> None:
+    recipe = Recipe()
+    expected = recipe.batches(cpu_bridge, 8)
+    iterator = advanced(cpu_bridge, recipe.dataset(cpu_bridge), 3)
+    prefix = save(iterator, folder)
+    for count in range(20):
+        restore(iterator, prefix)
+        expect_next(cpu_bridge, iterator, expected[3 : 3 + count % 5], f"restore {count}")
+
+
+@requirement("CKPT-002")
+@cases("graph", ["shuffled", "sharded", "padded"])
+def test_every_step_of_an_epoch(cpu_bridge: Bridge, folder: Path, graph: str) -> None:
+    """Each checkpoint is taken from an iterator that the one before has restored."""
+    recipe = Recipe(graph, samples=12)
+    expected = recipe.batches(cpu_bridge, 12)
+    iterator = cpu_bridge.iterate(recipe.dataset(cpu_bridge))
+    for step in range(6):
+        prefix = save(iterator, folder)
+        iterator = cpu_bridge.iterate(recipe.dataset(cpu_bridge))
+        restore(iterator, prefix)
+        expect_next(cpu_bridge, iterator, [expected[step]], f"restored to step {step}")
+    expect_next(cpu_bridge, iterator, expected[6:], "from step 6, after six restores")
+
+
+@requirement("CKPT-002")
+@cases("executor", ["dynamic", "pipelined"])
+def test_queue_depths(cpu_bridge: Bridge, folder: Path, executor: str) -> None:
+    """What DALI has prefetched is not yet consumed, and so must come again."""
+    recipe = Recipe(dynamic=executor == "dynamic")
+    expected = recipe.batches(cpu_bridge, 24)
+    for depth in (1, 3, 5, 16):
+        context.note(f"prefetch_queue_depth={depth}")
+        dataset = replace(recipe, depth=depth).dataset(cpu_bridge)
+        expect_resumption(cpu_bridge, dataset, expected, 4, folder)
+
+
+@requirement("CKPT-002")
+def test_late_step(cpu_bridge: Bridge, folder: Path) -> None:
+    dataset = Recipe("ordered", samples=13, batch_size=1).dataset(cpu_bridge).skip(1100)
+    expected = cycled(numbered(13), batch_size=1, steps=20, first_step=1100)
+    expect_resumption(cpu_bridge, dataset, expected, 3, folder)
+
+
+@requirement("CKPT-002")
+def test_large_batch(cpu_bridge: Bridge, folder: Path) -> None:
+    recipe = Recipe("random", batch_size=1025)
+    expected = recipe.batches(cpu_bridge, 4)
+    expect_resumption(cpu_bridge, recipe.dataset(cpu_bridge), expected, 2, folder)
+
+
+@requirement("CKPT-002")
+def test_batch_size_of_the_dataset(cpu_bridge: Bridge, folder: Path) -> None:
+    """It overrides the pipeline's, also in a pipeline that a restore builds anew."""
+    dataset = Recipe("ordered", batch_size=2).dataset(cpu_bridge, batch_size=7)
+    expected = Recipe("ordered", batch_size=7).batches(cpu_bridge, 6)
+    expect_resumption(cpu_bridge, dataset, expected, 2, folder)
+
+
+@requirement("CKPT-002")
+def test_any_pipeline_and_step(cpu_bridge: Bridge, folder: Path, for_all: ForAll) -> None:
+    def holds(case: tuple[Recipe, int]) -> None:
+        recipe, step = case
+        expected = recipe.batches(cpu_bridge, step + recipe.depth + 4)
+        expect_resumption(cpu_bridge, recipe.dataset(cpu_bridge), expected, step, folder)
+
+    for_all(st.tuples(RECIPES, st.integers(0, 20)), holds, examples=20)
+
+
+def _resume(bridge: Bridge, runs: list[tuple[Recipe, str, list[Batch]]], folder: Path) -> list[str]:
+    """Restores each run, holds it to its batches, and saves it again."""
+    prefixes = []
+    for recipe, prefix, expected in runs:
+        iterator = bridge.iterate(recipe.dataset(bridge))
+        restore(iterator, prefix)
+        expect_next(bridge, iterator, expected, f"{recipe.graph}, restored in another process")
+        prefixes.append(save(iterator, folder))
+    return prefixes
+
+
+@requirement("CKPT-003")
+def test_to_another_process_and_back(cpu_bridge: Bridge, folder: Path) -> None:
+    there, back = [], []
+    for step, graph in enumerate(["two_readers", "shuffled", "sharded", "random", "augmented"], 2):
+        recipe = Recipe(graph)
+        expected = recipe.batches(cpu_bridge, step + 10)
+        prefix = save(advanced(cpu_bridge, recipe.dataset(cpu_bridge), step), folder)
+        there.append((recipe, prefix, expected[step:-5]))
+        back.append((recipe, expected[-5:]))
+    prefixes = cpu_bridge.in_new_process(_resume, there, folder)
+    for (recipe, expected), prefix in zip(back, prefixes, strict=True):
+        iterator = cpu_bridge.iterate(recipe.dataset(cpu_bridge))
+        restore(iterator, prefix)
+        expect_next(cpu_bridge, iterator, expected, f"{recipe.graph}, saved in another process")
+
+
+@requirement("CKPT-003")
+def test_without_a_seed(cpu_bridge: Bridge, folder: Path) -> None:
+    """No oracle knows these batches, and no replay from the start can find them again."""
+    runs = []
+    for graph in ("shuffled", "random"):
+        recipe = Recipe(graph, seed=None)
+        iterator = advanced(cpu_bridge, recipe.dataset(cpu_bridge), 5)
+        runs.append((recipe, save(iterator, folder), cpu_bridge.step(iterator, 8)))
+    cpu_bridge.in_new_process(_resume, runs, folder)

@@ -1,0 +1,94 @@
+"""What a plugin need not save. It may refuse, but never resume in the wrong place."""
+
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+from nvidia.dali import fn
+
+from dalitf_conformance.areas.checkpoint.recipes import Recipe
+from dalitf_conformance.areas.checkpoint.saving import (
+    advanced,
+    expect_refusal_or_resumption,
+    expect_resumption,
+    expect_unmoved_or_restored,
+    save,
+)
+from dalitf_conformance.support.bridge import Bridge
+from dalitf_conformance.support.expect import refused_or_right
+from dalitf_conformance.support.marks import applies, cases, requirement
+from dalitf_conformance.support.oracles import cycled
+
+NUMBERS = np.arange(60, dtype=np.int64)
+
+
+@requirement("CKPT-007")
+@cases("step", [0, 3])
+def test_saving_when_not_enabled(cpu_bridge: Bridge, folder: Path, step: int) -> None:
+    recipe = Recipe(checkpointing=False)
+    expected = recipe.batches(cpu_bridge, 9)
+    expect_refusal_or_resumption(cpu_bridge, recipe.dataset(cpu_bridge), expected, step, folder)
+
+
+@requirement("CKPT-007")
+@applies(dali=">=1.53")
+def test_restoring_when_not_enabled(cpu_bridge: Bridge, folder: Path) -> None:
+    prefix = save(advanced(cpu_bridge, Recipe("ordered").dataset(cpu_bridge), 4), folder)
+    recipe = Recipe("ordered", checkpointing=False)
+    iterator = advanced(cpu_bridge, recipe.dataset(cpu_bridge), 1)
+    expect_unmoved_or_restored(cpu_bridge, iterator, prefix, recipe.batches(cpu_bridge, 9), 1, 4)
+
+
+@requirement("CKPT-008")
+@cases("mode", ["samples", "batches"])
+def test_with_input_datasets(cpu_bridge: Bridge, folder: Path, mode: str) -> None:
+    def given(numbers: object) -> object:
+        samples = tf.data.Dataset.from_tensor_slices(numbers)
+        batched = mode == "batches"
+        return cpu_bridge.api.experimental.Input(
+            samples.batch(3) if batched else samples, batch=batched
+        )
+
+    inputs = {"up": given(NUMBERS), "down": given(-NUMBERS)}
+    pipeline = cpu_bridge.pipeline(
+        lambda: [fn.external_source(name=name) for name in inputs], 3, enable_checkpointing=True
+    )
+    dataset = cpu_bridge.dataset(pipeline, (tf.int64, tf.int64), inputs=inputs)
+    expected = cycled(NUMBERS, -NUMBERS, batch_size=3, steps=20)
+    for step in (0, 3, 19):
+        expect_refusal_or_resumption(cpu_bridge, dataset, expected, step, folder)
+
+
+@requirement("CKPT-008")
+def test_with_a_source(cpu_bridge: Bridge, folder: Path) -> None:
+    batches = list(NUMBERS.reshape(20, 3, 1))
+    pipeline = cpu_bridge.pipeline(
+        lambda: fn.external_source(source=batches), 3, enable_checkpointing=True
+    )
+    dataset = cpu_bridge.dataset(pipeline, tf.int64, inputs={})
+    expect_refusal_or_resumption(cpu_bridge, dataset, [(b,) for b in batches], 3, folder)
+
+
+@requirement("CKPT-009")
+@cases("graph", ["shuffled", "random"])
+def test_on_the_gpu(bridge: Bridge, folder: Path, graph: str) -> None:
+    recipe = Recipe(graph)
+    expected = recipe.batches(bridge, 9)
+    expect_refusal_or_resumption(bridge, recipe.dataset(bridge), expected, 3, folder)
+
+
+@requirement("CKPT-010")
+def test_symbolic(cpu_bridge: Bridge, folder: Path) -> None:
+    recipe, options = Recipe(), tf.data.Options()
+    options.experimental_symbolic_checkpoint = True
+    dataset = recipe.dataset(cpu_bridge).prefetch(3).with_options(options)
+    expect_refusal_or_resumption(cpu_bridge, dataset, recipe.batches(cpu_bridge, 9), 3, folder)
+
+
+@requirement("CKPT-011")
+def test_separated_executor(cpu_bridge: Bridge, folder: Path) -> None:
+    recipe = Recipe(dynamic=False)
+    expected = recipe.batches(cpu_bridge, 9)
+    with refused_or_right():
+        dataset = recipe.dataset(cpu_bridge, exec_separated=True, cpu_prefetch_queue_depth=3)
+        expect_resumption(cpu_bridge, dataset, expected, 3, folder)

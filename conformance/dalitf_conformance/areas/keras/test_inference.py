@@ -1,0 +1,46 @@
+"""Evaluating and predicting."""
+
+import numpy as np
+
+from dalitf_conformance.areas.keras.regression import (
+    BATCH_SIZE,
+    FEATURES,
+    SAMPLES,
+    TARGETS,
+    TRUTH,
+    dataset_of,
+    expect_close,
+    linear_model,
+)
+from dalitf_conformance.support.bridge import Bridge
+from dalitf_conformance.support.expect import expect_array
+from dalitf_conformance.support.marks import requirement, time_limit
+
+# The first check in a process also imports Keras and, on a GPU, starts cuBLAS.
+pytestmark = time_limit(30)
+
+
+def _first(steps: int) -> list[int]:
+    return [position % SAMPLES for position in range(steps * BATCH_SIZE)]
+
+
+@requirement("KERAS-002")
+def test_evaluate(bridge: Bridge) -> None:
+    importance = np.arange(1, SAMPLES + 1, dtype=np.float32)
+    errors = importance * np.ravel(FEATURES @ TRUTH - TARGETS) ** 2
+    dataset = dataset_of(bridge, FEATURES, TARGETS, importance)
+    with bridge.scope():
+        model = linear_model(TRUTH)
+        for steps in (1, 4, 9):
+            loss = model.evaluate(dataset, steps=steps, verbose=0)
+            expect_close(loss, errors[_first(steps)].mean(), 0.001, f"loss of {steps} steps")
+
+
+@requirement("KERAS-003")
+def test_predict(bridge: Bridge) -> None:
+    dataset = dataset_of(bridge, FEATURES)
+    with bridge.scope():
+        model = linear_model(TRUTH)
+        for steps in (1, 15):
+            actual = model.predict(dataset, steps=steps, verbose=0)
+            expect_array(actual, FEATURES[_first(steps)] @ TRUTH, f"predictions of {steps} steps")

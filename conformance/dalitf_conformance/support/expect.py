@@ -1,5 +1,6 @@
 """Comparisons whose failures say where, what was expected, and what came."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -66,3 +67,14 @@ def refused_or_right() -> Iterator[None]:
         raise
     except REFUSALS:
         return
+
+
+@contextmanager
+def warned(what: str) -> Iterator[None]:
+    """The block must issue a warning, of any class, that names `what`."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        yield
+    texts = [f"{warning.category.__name__}: {warning.message}" for warning in caught]
+    if not any(what in text for text in texts):
+        raise AssertionError(f"expected a warning that names `{what}`, got {texts}")

@@ -1,0 +1,1 @@
+"""The size, order and lifetime of batches."""

@@ -1,0 +1,1 @@
+"""Declared shapes, and the shapes that arrive."""

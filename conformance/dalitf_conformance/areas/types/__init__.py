@@ -1,0 +1,1 @@
+"""Types and values of the outputs, and how many there are."""

@@ -1,46 +1,107 @@
 """Values cross the bridge unchanged."""
 
+from typing import Any
+
 import tensorflow as tf
 from hypothesis import strategies as st
+from nvidia.dali import fn, types
 
-from dalitf_conformance.support.arrays import DTYPES, noise, numbered
+from dalitf_conformance.areas.types.extremes import extreme_samples
+from dalitf_conformance.areas.types.golden import BATCH_SIZE, STEPS
+from dalitf_conformance.goldens.store import digest, golden
+from dalitf_conformance.support.arrays import DTYPES, noise
 from dalitf_conformance.support.bridge import Bridge
 from dalitf_conformance.support.data import read
-from dalitf_conformance.support.expect import expect_batches, refused
+from dalitf_conformance.support.delivery import delivering, expect_delivered
+from dalitf_conformance.support.expect import expect_batches, expect_equal
 from dalitf_conformance.support.marks import cases, requirement
-from dalitf_conformance.support.oracles import cycled
+from dalitf_conformance.support.oracles import cycled, standalone
 from dalitf_conformance.support.properties import ForAll
+from dalitf_conformance.support.signatures import Output, assorted, samples_of, signatures
+
+# Sizes in bytes fall on both sides of every width that a fast copy might use.
+SHAPES = ((), (1,), (3,), (64,), (5, 13), (3, 5, 3), (2, 3, 2, 3), (2, 1, 3, 2, 3), (257, 129))
 
 
 @requirement("TYPE-001")
 @cases("dtype", DTYPES)
 def test_any_bits(bridge: Bridge, dtype: str) -> None:
-    samples = noise(dtype, (6, 5, 7))
-    dataset = bridge.dataset(bridge.pipeline(lambda: read(samples), 4), tf.as_dtype(dtype))
-    expect_batches(bridge.take(dataset, 3), cycled(samples, batch_size=4, steps=3))
+    outputs = samples_of([Output(dtype, shape) for shape in SHAPES], count=4)
+    expect_delivered(bridge, outputs, batch_size=3, steps=4, what="shapes not declared")
+    shapes = tuple((8, *shape) for shape in SHAPES)
+    expect_delivered(bridge, outputs, 8, steps=2, what="shapes declared", shapes=shapes)
+
+
+@requirement("TYPE-001")
+@cases("dtype", DTYPES)
+def test_extremes(bridge: Bridge, dtype: str) -> None:
+    expect_delivered(bridge, [extreme_samples(dtype)], batch_size=1, steps=3)
+
+
+@requirement("TYPE-001")
+@cases("dtype", DTYPES)
+def test_megabytes(bridge: Bridge, dtype: str) -> None:
+    length = 1_500_000 // tf.as_dtype(dtype).size + 1
+    expect_delivered(bridge, [noise(dtype, (2, length))], batch_size=3, steps=2)
+
+
+@requirement("TYPE-001")
+def test_golden_digests(bridge: Bridge) -> None:
+    table = golden("types.digests")
+    dataset = delivering(bridge, [extreme_samples(dtype) for dtype in table], BATCH_SIZE)
+    batches = bridge.take(dataset, STEPS)
+    for number, (dtype, expected) in enumerate(table.items()):
+        expect_equal([digest(batch[number]) for batch in batches], expected, f"digests of {dtype}")
+
+
+@requirement("TYPE-001")
+def test_computed_by_operators(bridge: Bridge) -> None:
+    names = ["FLOAT" if dtype == "float32" else dtype.upper() for dtype in DTYPES]
+
+    def graph() -> list[Any]:
+        values = read(noise("int16", (5, 4, 3))) * 0.01
+        return [fn.cast(values, dtype=getattr(types, name)) for name in names]
+
+    dataset = bridge.dataset(bridge.pipeline(graph, 3), tuple(map(tf.as_dtype, DTYPES)))
+    expect_batches(bridge.take(dataset, 4), standalone(bridge.pipeline(graph, 3), 4))
 
 
 @requirement("TYPE-001")
 def test_any_signature(bridge: Bridge, for_all: ForAll) -> None:
-    def holds(dtypes: list[str]) -> None:
-        outputs = [noise(dtype, (3, 2), seed) for seed, dtype in enumerate(dtypes)]
-        pipeline = bridge.pipeline(lambda: [read(samples) for samples in outputs], 2)
-        dataset = bridge.dataset(pipeline, tuple(map(tf.as_dtype, dtypes)))
-        expect_batches(bridge.take(dataset, 2), cycled(*outputs, batch_size=2, steps=2))
+    def holds(case: tuple[list[Output], int]) -> None:
+        signature, batch_size = case
+        expect_delivered(bridge, samples_of(signature, count=3), batch_size, steps=3)
 
-    for_all(st.lists(st.sampled_from(DTYPES), min_size=1, max_size=5), holds, examples=20)
+    for_all(st.tuples(signatures(6, max_rank=5), st.integers(1, 9)), holds, examples=25)
 
 
-@requirement("TYPE-002")
-@cases("declared", DTYPES[1:])
-def test_mismatch(bridge: Bridge, declared: str) -> None:
-    pipeline = bridge.pipeline(lambda: read(numbered(2, dtype="bool")), 2)
-    with refused(f"bool declared as {declared}"):
-        bridge.take(bridge.dataset(pipeline, tf.as_dtype(declared)), 1)
+@requirement("TYPE-006")
+@cases("count", [2, 3, 17, 70])
+def test_many_outputs(bridge: Bridge, count: int) -> None:
+    expect_delivered(bridge, samples_of(assorted(count), count=3), batch_size=2, steps=3)
 
 
-@requirement("TYPE-003")
-def test_fewer_types_than_outputs(bridge: Bridge) -> None:
-    pipeline = bridge.pipeline(lambda: (read(numbered(2)), read(numbered(3))), 2)
-    with refused("two outputs, one declared type"):
-        bridge.take(bridge.dataset(pipeline, tf.int64), 1)
+@requirement("TYPE-006")
+def test_outputs_that_differ_only_in_values(bridge: Bridge) -> None:
+    samples = noise("int16", (5, 3)).astype("int32")
+
+    def graph() -> list[Any]:
+        node = read(samples)
+        return [node + number for number in range(260)]
+
+    dataset = bridge.dataset(bridge.pipeline(graph, 2), (tf.int32,) * 260)
+    expected = cycled(*(samples + number for number in range(260)), batch_size=2, steps=3)
+    expect_batches(bridge.take(dataset, 3), expected)
+
+
+@requirement("TYPE-006")
+def test_one_node_as_several_outputs(bridge: Bridge) -> None:
+    first, second = noise("int64", (5, 3)), noise("float16", (5, 2))
+
+    def graph() -> list[Any]:
+        repeated = read(first)
+        return [repeated, read(second), repeated, repeated]
+
+    dataset = bridge.dataset(bridge.pipeline(graph, 2), (tf.int64, tf.float16, tf.int64, tf.int64))
+    expected = cycled(first, second, first, first, batch_size=2, steps=4)
+    expect_batches(bridge.take(dataset, 4), expected)

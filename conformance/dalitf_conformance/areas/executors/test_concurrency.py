@@ -1,0 +1,99 @@
+"""Several iterators at once, and one iterator in several threads."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+from typing import Any
+
+from hypothesis import strategies as st
+
+from dalitf_conformance.support.arrays import Batch, noise, numbered
+from dalitf_conformance.support.bridge import Bridge
+from dalitf_conformance.support.delivery import delivering
+from dalitf_conformance.support.executors import AVAILABLE_EXECUTORS, EXECUTORS, Executor
+from dalitf_conformance.support.expect import expect_batches
+from dalitf_conformance.support.marks import cases, requirement
+from dalitf_conformance.support.oracles import cycled
+from dalitf_conformance.support.properties import ForAll
+from dalitf_conformance.support.signatures import executors
+
+SAMPLES = noise("int32", (13, 4000))
+THREADS = 4
+
+
+def in_threads(job: Callable[[int], list[Batch]]) -> list[list[Batch]]:
+    """The results of `job` for each thread's number. All start together."""
+    barrier = Barrier(THREADS)
+
+    def run(number: int) -> list[Batch]:
+        barrier.wait()
+        return job(number)
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        return list(pool.map(run, range(THREADS)))
+
+
+@requirement("EXEC-007")
+def test_many_iterators_of_one_dataset(bridge: Bridge) -> None:
+    dataset = delivering(bridge, [SAMPLES], 2)
+    iterators = []
+    for started in range(10):
+        iterators.append(bridge.iterate(dataset))
+        for number, iterator in enumerate(iterators):
+            expected = cycled(SAMPLES, batch_size=2, steps=1, first_step=started - number)
+            what = f"iterator {number}, step {started - number}"
+            expect_batches(bridge.step(iterator, 1), expected, what)
+
+
+@requirement("EXEC-007")
+def test_iterators_of_different_executors(bridge: Bridge) -> None:
+    sets = {kind: noise("int32", (7, 3), seed) for seed, kind in enumerate(AVAILABLE_EXECUTORS)}
+    iterators = {
+        kind: bridge.iterate(delivering(bridge, [samples], 2, executor=Executor(kind)))
+        for kind, samples in sets.items()
+    }
+    for step in range(6):
+        for kind, iterator in iterators.items():
+            expected = cycled(sets[kind], batch_size=2, steps=1, first_step=step)
+            expect_batches(bridge.step(iterator, 1), expected, f"{kind}, step {step}")
+
+
+@requirement("EXEC-007")
+def test_any_interleaving(bridge: Bridge, for_all: ForAll) -> None:
+    """A move is an iterator's number and how many steps it takes; with none, it is dropped."""
+
+    def holds(case: tuple[Executor, list[tuple[int, int]]]) -> None:
+        executor, moves = case
+        dataset = delivering(bridge, [SAMPLES], 2, executor=executor)
+        alive: dict[int, tuple[Iterator[Any], int]] = {}
+        for number, steps in moves:
+            iterator, done = alive.pop(number, None) or (bridge.iterate(dataset), 0)
+            expected = cycled(SAMPLES, batch_size=2, steps=steps, first_step=done)
+            expect_batches(bridge.step(iterator, steps), expected, f"iterator {number} at {done}")
+            if steps:
+                alive[number] = iterator, done + steps
+
+    moves = st.lists(st.tuples(st.integers(0, 2), st.integers(0, 3)), min_size=5, max_size=10)
+    for_all(st.tuples(executors(), moves), holds, examples=8)
+
+
+@requirement("EXEC-007")
+@cases("executor", EXECUTORS)
+def test_an_iterator_in_each_thread(bridge: Bridge, executor: str) -> None:
+    sets = [SAMPLES, noise("int32", (11, 4000), seed=1)]
+    datasets = [delivering(bridge, [samples], 2, executor=Executor(executor)) for samples in sets]
+    results = in_threads(lambda number: bridge.take(datasets[number % 2], 25))
+    for number, actual in enumerate(results):
+        expect_batches(actual, cycled(sets[number % 2], batch_size=2, steps=25), f"thread {number}")
+
+
+@requirement("EXEC-008")
+@cases("executor", EXECUTORS)
+def test_one_iterator_in_several_threads(bridge: Bridge, executor: str) -> None:
+    steps = 40
+    outputs = [numbered(THREADS * steps), list(SAMPLES)]
+    iterator = bridge.iterate(delivering(bridge, outputs, 1, executor=Executor(executor)))
+    results = in_threads(lambda _: bridge.step(iterator, steps))
+    actual = sorted((batch for result in results for batch in result), key=lambda b: b[0].tolist())
+    expected = cycled(*outputs, batch_size=1, steps=THREADS * steps)
+    expect_batches(actual, expected, "the batches of all threads, sorted")

@@ -1,0 +1,127 @@
+"""The dataset's settings really reach DALI, although no batch shows them."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from nvidia.dali import Pipeline, fn
+
+from dalitf_conformance.areas.executors.threads import dali_threads
+from dalitf_conformance.support.arrays import Array, noise
+from dalitf_conformance.support.bridge import Bridge, Dataset
+from dalitf_conformance.support.data import read
+from dalitf_conformance.support.executors import Executor, needs_dynamic
+from dalitf_conformance.support.expect import expect_batches, expect_equal
+from dalitf_conformance.support.marks import cases, gpu_only, requirement
+from dalitf_conformance.support.oracles import cycled
+
+
+def plain(bridge: Bridge, **options: Any) -> Pipeline:
+    return bridge.pipeline(fn.random.uniform, 2, **options)
+
+
+def threads_alone(bridge: Bridge, **options: Any) -> Counter[str]:
+    def start() -> Pipeline:
+        pipeline = plain(bridge, **options)
+        pipeline.build()
+        pipeline.run()
+        return pipeline
+
+    start()  # Threads that DALI starts once for the process are not to be counted.
+    threads = dali_threads(start)
+    assert threads, "DALI's threads cannot be told by their names on this system"
+    return threads
+
+
+def threads_of(bridge: Bridge, dataset: Dataset) -> Counter[str]:
+    def start() -> Iterator[Any]:
+        iterator = bridge.iterate(dataset)
+        bridge.step(iterator, 1)
+        return iterator
+
+    return dali_threads(start)
+
+
+@requirement("EXEC-003")
+@cases(("of_pipeline", "of_dataset"), [(6, 1), (1, 3), (2, 19), (2, "default")])
+def test_threads_override_the_pipeline(
+    cpu_bridge: Bridge, of_pipeline: int, of_dataset: int | str
+) -> None:
+    options = {} if of_dataset == "default" else {"num_threads": of_dataset}
+    wanted = options.get("num_threads", 4)
+    choices = [Executor(kind).pipeline_options for kind in ("default", "pipelined")]
+    expected = [threads_alone(cpu_bridge, num_threads=wanted, **choice) for choice in choices]
+    for choice in choices:
+        pipeline = plain(cpu_bridge, num_threads=of_pipeline, **choice)
+        with cpu_bridge.scope():
+            dataset = cpu_bridge.api.DALIDataset(
+                pipeline, output_dtypes=tf.float32, batch_size=2, device_id=None, **options
+            )
+        actual = threads_of(cpu_bridge, dataset)
+        assert actual in expected, (
+            f"expected the threads of DALI alone at num_threads={wanted}, which are one of "
+            f"{[dict(threads) for threads in expected]}, got {dict(actual)}"
+        )
+
+
+@requirement("EXEC-004")
+def test_dynamic_is_turned_on(cpu_bridge: Bridge) -> None:
+    expected = threads_alone(cpu_bridge, exec_dynamic=True)
+    pipeline = plain(cpu_bridge, exec_dynamic=False)
+    actual = threads_of(cpu_bridge, cpu_bridge.dataset(pipeline, tf.float32, exec_dynamic=True))
+    expect_equal(actual, expected, "DALI's threads, against the dynamic executor's in DALI alone")
+
+
+@requirement("EXEC-004")
+@gpu_only
+def test_dynamic_returns_from_the_gpu(bridge: Bridge) -> None:
+    samples = noise("int32", (7, 3))
+
+    def graph() -> Any:
+        return fn.copy(fn.copy(read(samples).gpu()).cpu())
+
+    pipeline = bridge.pipeline(graph, 2, exec_dynamic=True)
+    dataset = bridge.dataset(pipeline, tf.int32, exec_dynamic=True)
+    expect_batches(bridge.take(dataset, 5), cycled(samples, batch_size=2, steps=5))
+
+
+def expect_lead(bridge: Bridge, depth: int, of_pipeline: dict[str, Any], **options: Any) -> None:
+    """How far the pipeline is ahead shows in how much it has drawn from an input."""
+    drawn = 0
+
+    def batches() -> Iterator[Array]:
+        nonlocal drawn
+        for number in itertools.count():
+            drawn = number + 1
+            yield np.full(2, number, "int32")
+
+    source = tf.data.Dataset.from_generator(batches, output_signature=tf.TensorSpec([2], tf.int32))
+    inputs = {"x": bridge.api.experimental.Input(source, batch=True)}
+    pipeline = bridge.pipeline(lambda: fn.external_source(name="x"), 2, **of_pipeline)
+    iterator = bridge.iterate(bridge.dataset(pipeline, tf.int32, inputs=inputs, **options))
+    for step in range(depth + 3):
+        expect_batches(bridge.step(iterator, 1), [(np.full(2, step, "int32"),)], f"step {step}")
+        lead = drawn - step - 1
+        assert abs(lead - depth) <= 1, f"step {step}: expected a lead of {depth}, got {lead}"
+
+
+@requirement("EXEC-005")
+@cases("depth", [1, 5, 20])
+def test_works_ahead(cpu_bridge: Bridge, depth: int) -> None:
+    executor = Executor("pipelined", depth)
+    expect_lead(cpu_bridge, depth, executor.pipeline_options, **executor.dataset_options)
+
+
+@requirement("EXEC-005")
+@needs_dynamic
+def test_dynamic_works_ahead(cpu_bridge: Bridge) -> None:
+    executor = Executor("dynamic", 12)
+    expect_lead(cpu_bridge, 12, executor.pipeline_options, **executor.dataset_options)
+
+
+@requirement("EXEC-005")
+def test_default_depth_overrides_the_pipeline(cpu_bridge: Bridge) -> None:
+    expect_lead(cpu_bridge, 2, {"prefetch_queue_depth": 7})

@@ -1,0 +1,99 @@
+"""Declared shapes that the batch does not fit."""
+
+import tensorflow as tf
+from hypothesis import assume
+from hypothesis import strategies as st
+from nvidia.dali import fn
+
+from dalitf_conformance.areas.shapes.fitting import Fitting
+from dalitf_conformance.areas.shapes.matching import Declared, Shape, fits
+from dalitf_conformance.support.arrays import DTYPES, noise
+from dalitf_conformance.support.bridge import Bridge
+from dalitf_conformance.support.delivery import delivering
+from dalitf_conformance.support.expect import expect_batches, refused
+from dalitf_conformance.support.marks import cases, requirement
+from dalitf_conformance.support.oracles import cycled
+from dalitf_conformance.support.properties import ForAll
+
+MISFITS: dict[str, tuple[Shape, list[Declared]]] = {
+    "batch": ((4, 3), [(3, 3), (5, 3), (1, 3), (8, None), (3,)]),
+    "batch-of-one": ((1, 3), [(2, 3), (4,), (3, 1), ()]),
+    "same-volume": ((2, 3, 4), [(2, 4, 3), (3, 2, 4), (2, 12), (6, 4), (24,), (2, 3, 2, 2)]),
+    "lower-rank": ((2, 3, 4), [(2, 3), (2, 4), (2, None), (None, None), ()]),
+    "higher-rank": ((2, 3), [(2, 3, 1), (2, 1, 3), (1, 2, 3), (2, 3, None), (None, None, None)]),
+    "zero-or-one": ((2, 3, 1), [(2, 0, 1), (0, 3, 1), (2, 1, 1), (2, 3, 2), (2, 3, 0)]),
+    "after-squeezing": ((2, 1, 3, 1), [(2, 4), (2, 1), (2, 1, 1), (3, 3), (2, 3, 3), (2,)]),
+    "high-bits": ((2, 3), [(2, 3 + 2**8), (2, 3 + 2**16), (2, 3 + 2**32)]),
+}
+
+
+@requirement("SHAPE-003")
+@cases("kind", MISFITS)
+def test_misfit(bridge: Bridge, kind: str) -> None:
+    actual, declarations = MISFITS[kind]
+    fitting = Fitting(bridge, actual)
+    for declared in declarations:
+        fitting.expect_refusal(declared)
+
+
+@requirement("SHAPE-003")
+@cases("others", ["known", "unknown"])
+def test_one_wrong_extent(bridge: Bridge, others: str) -> None:
+    actual = (2, 3, 2, 4, 3, 2, 3, 2)
+    fitting = Fitting(bridge, actual)
+    for axis, extent in enumerate(actual):
+        declared: list[int | None] = [*actual] if others == "known" else [None] * len(actual)
+        declared[axis] = extent + (1 if others == "known" else -1)
+        fitting.expect_refusal(tuple(declared))
+
+
+@requirement("SHAPE-003")
+def test_misfit_in_one_of_many_outputs(bridge: Bridge) -> None:
+    for count, positions in ((2, (0, 1)), (5, (2, 3, 4)), (20, (8, 19))):
+        outputs = [noise("int32", (2, 3, 4))] * count
+        for position in positions:
+            right = None if position % 2 else (2, 3, 4)
+            shapes = tuple((2, 4, 3) if n == position else right for n in range(count))
+            with refused(f"output {position} of {count}, (2, 3, 4) declared as (2, 4, 3)"):
+                bridge.take(delivering(bridge, outputs, 2, shapes), 1)
+
+
+@requirement("SHAPE-003")
+@cases("good_batches", [1, 40])
+@cases("declared", ["full", "partial", "squeezed"])
+def test_misfit_in_a_later_batch(bridge: Bridge, good_batches: int, declared: str) -> None:
+    good = noise("int32", (good_batches, 2, 3))
+    shape = {"full": (1, 2, 3), "partial": (None, None, 3), "squeezed": (2, 3)}[declared]
+    dataset = delivering(bridge, [[*good, noise("int32", (3, 2))]], 1, (shape,))
+    iterator = bridge.iterate(dataset)
+    batches = cycled(good, batch_size=1, steps=good_batches)
+    expected = [(output[0] if declared == "squeezed" else output,) for (output,) in batches]
+    expect_batches(bridge.step(iterator, good_batches), expected)
+    with refused(f"batch {good_batches} of shape (1, 3, 2) declared as {shape}"):
+        bridge.step(iterator, 1)
+
+
+@requirement("SHAPE-003")
+def test_short_last_batch_misfits_a_full_one(bridge: Bridge) -> None:
+    samples = noise("int32", (6, 3))
+    batches = bridge.feed(tf.data.Dataset.from_tensor_slices(samples).batch(4))
+    inputs = {"x": bridge.api.experimental.Input(batches, batch=True)}
+    pipeline = bridge.pipeline(lambda: fn.external_source(name="x", device=bridge.device.kind), 4)
+    iterator = bridge.iterate(bridge.dataset(pipeline, tf.int32, (4, 3), inputs=inputs))
+    expect_batches(bridge.step(iterator, 1), [(samples[:4],)])
+    with refused("a last batch of shape (2, 3) declared as (4, 3)"):
+        bridge.step(iterator, 1)
+
+
+@requirement("SHAPE-003")
+def test_any_misfit(bridge: Bridge, for_all: ForAll) -> None:
+    def holds(case: tuple[str, list[int], int, list[int | None], int]) -> None:
+        dtype, actual, start, put, cut = case
+        declared = (*actual[:start], *put, *actual[start + cut :])
+        assume(not fits(actual, declared))
+        Fitting(bridge, actual, dtype).expect_refusal(declared)
+
+    extents = st.integers(1, 4)
+    edits = st.integers(0, 5), st.lists(st.none() | extents, max_size=2), st.integers(0, 2)
+    shapes = st.lists(extents, min_size=1, max_size=6)
+    for_all(st.tuples(st.sampled_from(DTYPES), shapes, *edits), holds, examples=30)

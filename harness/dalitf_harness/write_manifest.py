@@ -1,4 +1,4 @@
-"""`python -m dalitf_harness.write_manifest [AREA ...]` collects the checks into the manifest."""
+"""`python -m dalitf_harness.write_manifest [--print] [AREA ...]` collects the manifest."""
 
 import fcntl
 import sys
@@ -50,8 +50,12 @@ def encode(checks: Sequence[Check]) -> bytes:
     return b"{\n" + b",\n".join(fields) + b"\n}\n"
 
 
-def main(areas: Sequence[str]) -> None:
+def main(arguments: Sequence[str]) -> None:
+    areas = [argument for argument in arguments if argument != "--print"]
     collected = collect(areas or [area for area in AREAS if suite.area_directory(area).exists()])
+    if "--print" in arguments:
+        sys.stdout.write(encode(collected).decode())
+        return
     with (suite.suite_directory() / "__init__.py").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         kept = [c for c in suite.manifest().checks if area_of(c) not in areas] if areas else []

@@ -1,16 +1,8 @@
-"""Keeping a bounded, printable part of what a subject writes."""
+"""Keeping a bounded part of what a subject writes."""
 
 import os
 
 _KEPT_AT_EACH_END = 3000
-
-
-def printable(text: str, limit: int) -> str:
-    """Valid Unicode of about `limit` characters at most, cut in the middle."""
-    if len(text) > limit:
-        half = limit // 2
-        text = f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[-half:]}"
-    return text.encode(errors="backslashreplace").decode()
 
 
 class Capture:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from dalitf_harness.isolation import inside
-from dalitf_harness.isolation.capture import Capture, printable
+from dalitf_harness.isolation.capture import Capture
 from dalitf_harness.isolation.clock import TICK, Clock
 from dalitf_harness.isolation.messages import Errand, Link, Note, Outcome
 
@@ -113,7 +113,7 @@ class Child:
             name = {s.value: s.name for s in signal.Signals}.get(death.si_status, "a signal")
             message = f"the process died of {name}"
         if last_words := [line.strip() for line in output.splitlines() if line.strip()][-6:]:
-            message += ", after printing:\n" + printable("\n".join(last_words), 1200)
+            message += ", after printing:\n" + inside.quotable("\n".join(last_words), 1200)
         return Outcome("crashed", self._with_note(message), self._read_stacks(), name, output)
 
     def _timeout(self, limit: float) -> Outcome:
@@ -135,4 +135,4 @@ class Child:
             for line in lines
             if line.startswith("  File") and not inside.MACHINERY.search(line)
         ]
-        return printable("\n".join(kept), inside.MESSAGE_LIMIT)
+        return inside.quotable("\n".join(kept))

@@ -14,13 +14,13 @@ import warnings
 from collections.abc import Callable
 from typing import NoReturn, TypeVar
 
-from dalitf_harness.isolation.capture import printable
 from dalitf_harness.isolation.messages import Errand, Link, Note, Outcome
 from dalitf_harness.isolation.processes import die_with_parent
+from dalitf_reports.text import clipped, printable
 
 T = TypeVar("T")
 STACK_SIGNAL = signal.SIGUSR1
-MESSAGE_LIMIT = 4000
+_MESSAGE_LIMIT = 4000
 MACHINERY = re.compile(r"/(_pytest|pluggy|hypothesis|dalitf_harness|xdist|execnet)/|<frozen ")
 _TENSORFLOW_PREFIX = re.compile(r"\{\{function_node [^}]*\}\} ?")
 _link: Link | None = None
@@ -33,10 +33,14 @@ class SiblingEnded(BaseException):
         self.outcome = outcome
 
 
+def quotable(text: str, limit: int = _MESSAGE_LIMIT) -> str:
+    return printable(clipped(text, limit))
+
+
 def note(text: str) -> None:
     """Say what is tried next, so that a crash or a hang can name it. The time limit restarts."""
     if _link:
-        _link.send(Note(printable(text, MESSAGE_LIMIT // 2)))
+        _link.send(Note(quotable(text, _MESSAGE_LIMIT // 2)))
 
 
 def in_sibling(job: Callable[[], T], *, with_subject: bool) -> T:
@@ -96,7 +100,7 @@ def _failure(error: BaseException) -> Outcome:
     text = _TENSORFLOW_PREFIX.sub("", str(error)).strip()
     if not (text and isinstance(error, AssertionError)):
         text = f"{type(error).__name__}: {text}"
-    message = printable("\n".join([text, *getattr(error, "__notes__", ())]), MESSAGE_LIMIT)
+    message = quotable("\n".join([text, *getattr(error, "__notes__", ())]))
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return Outcome("not_run", f"the disk is full: {message}")
     frames = [
@@ -104,4 +108,4 @@ def _failure(error: BaseException) -> Outcome:
         for frame, line in traceback.walk_tb(error.__traceback__)
         if not MACHINERY.search(frame.f_code.co_filename)
     ]
-    return Outcome("failed", message, printable("\n".join(frames[::-1]), MESSAGE_LIMIT))
+    return Outcome("failed", message, quotable("\n".join(frames[::-1])))

@@ -11,10 +11,8 @@ from dalitf_reports.errors import InputError
 from dalitf_reports.files import write_whole
 from dalitf_reports.junit import render_junit
 from dalitf_reports.model import Run
-from dalitf_reports.store import JOURNAL_NAME, RESULTS_NAME, encode_run
+from dalitf_reports.store import JOURNAL_NAME, JUNIT_NAME, LOG_NAME, RESULTS_NAME, encode_run
 
-JUNIT_NAME = "junit.xml"
-LOG_NAME = "pytest.log"
 # The verdict goes first: what stays behind after a kill cannot be taken for this run's.
 _RUN_FILES = (RESULTS_NAME, JUNIT_NAME, JOURNAL_NAME, LOG_NAME)
 

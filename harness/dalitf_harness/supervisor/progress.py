@@ -1,6 +1,5 @@
 """A live bar on a terminal, and plain lines in a log."""
 
-import re
 import time
 from types import TracebackType
 
@@ -9,9 +8,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from dalitf_reports.journal import Event, Finished, Probed, Stopped
 from dalitf_reports.model import Environment
+from dalitf_reports.text import counted, headline, printable
 
 _LINE_SECONDS = 20.0
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class _Console(Console):
@@ -24,20 +23,10 @@ def open_console() -> Console:
     return _Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
-def harmless(text: str) -> str:
-    """A subject's text, without the characters that would steer a terminal."""
-    return _CONTROL.sub(lambda found: repr(found.group())[1:-1], text)
-
-
-def one_line(text: str, width: int) -> str:
-    line = harmless(" ".join(text.split()))
-    return line if len(line) <= width else f"{line[: width - 3]}..."
-
-
 def heading(environment: Environment) -> str:
     plugin = environment.plugin
     subject = plugin.directory or f"{plugin.name} {plugin.version}".strip()
-    return harmless(
+    return printable(
         f"Plugin {subject}, TensorFlow {environment.tensorflow or 'absent'}, "
         f"DALI {environment.dali or 'absent'}, Python {environment.python}"
     )
@@ -63,7 +52,7 @@ class Ticker:
         self._task = self._bar.add_task("loading the plugin", total=total)
 
     def __enter__(self) -> "Ticker":
-        self._console.print(f"Running {self._total} check{'s' * (self._total != 1)}")
+        self._console.print(f"Running {counted(self._total, 'check')}")
         self._bar.start()
         return self
 
@@ -85,7 +74,7 @@ class Ticker:
             result = event.result
             if result.unwaived_failure and not self._is_stopped:
                 line = f"{result.status:8}{result.level:7}{result.id}: {result.message}"
-                self._console.print(one_line(line, 240), style="red")
+                self._console.print(headline(line, 240), style="red")
             if not self._console.is_terminal and time.monotonic() > self._last_line + _LINE_SECONDS:
                 self._last_line = time.monotonic()
                 self._console.print(f"{self._done} of {self._total} done")

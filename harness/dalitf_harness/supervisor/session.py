@@ -15,10 +15,9 @@ from dalitf_harness.isolation.processes import adopt_orphans, kill_descendants
 from dalitf_harness.machine import missing_software
 from dalitf_harness.settings import Settings
 from dalitf_harness.supervisor.launch import launch
-from dalitf_harness.supervisor.out_folder import LOG_NAME
 from dalitf_reports.journal import Event, Ledger, Opened, Stopped, decode_event, encode_event
 from dalitf_reports.model import Problem, Run
-from dalitf_reports.store import JOURNAL_NAME
+from dalitf_reports.store import JOURNAL_NAME, LOG_NAME
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _PYTEST_RAN_TO_ITS_END = (0, 1)

@@ -6,9 +6,10 @@ from textwrap import indent
 
 from rich.console import Console
 
-from dalitf_harness.supervisor.progress import harmless, heading
+from dalitf_harness.supervisor.progress import heading
 from dalitf_reports.catalogue import AREAS, Check, matches
 from dalitf_reports.model import FAILURES, Result, Run
+from dalitf_reports.text import printable
 from dalitf_reports.verdict import CERTIFYING, MEANINGS
 
 _FAILURES_IN_FULL = 5
@@ -25,18 +26,18 @@ def print_summary(
         _print_failures(console, run)
     console.print(f"\n{heading(run.environment)}", style="bold")
     if library := run.environment.plugin.library:
-        console.print(harmless(f"{Path(library.path).name} sha256:{library.sha256}"))
+        console.print(printable(f"{Path(library.path).name} sha256:{library.sha256}"))
     if is_loaded and any(r.status == "passed" or r.status in FAILURES for r in run.results):
         _print_table(console, run)
     for remark in _remarks(run, known):
-        console.print(harmless(remark), style="yellow")
+        console.print(printable(remark), style="yellow")
     colour = "green" if run.verdict in CERTIFYING else "yellow"
     console.print(
         f"Verdict: {run.verdict}, tier {run.tier} ({MEANINGS[run.verdict]})",
         style=f"bold {'red' if run.verdict == 'not_conformant' else colour}",
     )
     if folder:
-        console.print(harmless(f"Results: {folder} ({run.seconds:.0f} s)"))
+        console.print(printable(f"Results: {folder} ({run.seconds:.0f} s)"))
 
 
 def _print_failures(console: Console, run: Run) -> None:
@@ -55,7 +56,7 @@ def _print_failures(console: Console, run: Run) -> None:
         ]
         if result.triage:
             lines.insert(-1, f"On the reference: {result.triage.status}")
-        console.print(indent(harmless("\n".join(lines)), "  | "))
+        console.print(indent(printable("\n".join(lines)), "  | "))
     if rest := len(failures) - len(shown[:_FAILURES_IN_FULL]):
         console.print(f"\n{rest} more in results.json; `dalitf report` shows them all.")
 

@@ -1,0 +1,92 @@
+"""The suite's own speed, as two ratios. Run it where the stock plugin is installed.
+
+It is also a pytest plugin, which picks checks by ID and can run them without isolation.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+
+import pytest
+
+from dalitf_harness.isolation.inside import attempt
+from dalitf_harness.isolation.messages import Outcome
+from dalitf_harness.worker.items import check_of
+from dalitf_harness.worker.nursery import Nursery
+from dalitf_reports.model import Run, target_of
+from dalitf_reports.store import load_run
+from dalitf_reports.waivers import covering, is_undefined
+
+
+def pytest_configure() -> None:
+    def run_here(_: Nursery, job: Callable[[], object], *__: object, **___: object) -> Outcome:
+        outcome = attempt(pickle.dumps(job))
+        if "only a forked child" in outcome.message:
+            with Path(os.environ["CHOSEN"] + ".forking").open("a") as forking:
+                print(job.args[0], file=forking)  # type: ignore[attr-defined]
+        return outcome
+
+    if os.environ["ONE_PROCESS"]:
+        Nursery.run_warm = Nursery.run_fresh = run_here  # type: ignore[assignment]
+
+
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    chosen = set(Path(os.environ["CHOSEN"]).read_text().splitlines())
+    possible = (item for item in items if not item.get_closest_marker("fresh_process"))
+    items[:] = [item for item in possible if check_of(item).id in chosen]
+
+
+def seconds(*arguments: str, **variables: str) -> float:
+    started = time.monotonic()
+    ended = subprocess.run(
+        [sys.executable, *arguments], env=os.environ | variables, capture_output=True, check=False
+    )
+    if ended.returncode not in (0, 1):
+        sys.exit(f"{arguments} ended with {ended.returncode}:\n{ended.stdout.decode()[-2000:]}")
+    return time.monotonic() - started
+
+
+def survivable(run: Run) -> set[str]:
+    """The checks that neither kill nor damage their process."""
+    target = target_of(run.environment, run.tier)
+    return {
+        result.id
+        for result in run.results
+        if result.status in ("passed", "failed")
+        and not any(map(is_undefined, covering(run.waivers, result.id, target)))
+    }
+
+
+def time_checks(checks: set[str], listing: Path, *, one_process: bool) -> float:
+    listing.write_text("\n".join(checks))
+    return seconds(
+        *("-m", "pytest", "--pyargs", "dalitf_conformance", "-q", "--tb=no", "-psuite_speed"),
+        PYTHONPATH=str(Path(__file__).parent),
+        CHOSEN=str(listing),
+        ONE_PROCESS="yes" if one_process else "",
+    )
+
+
+def main(folder: Path) -> None:
+    importing = median(seconds("-c", "import nvidia.dali.plugin.tf") for _ in range(3))
+    whole = seconds("-m", "dalitf_harness", "run", "--out", str(folder))
+    print(f"import {importing:.1f} s, whole run {whole:.1f} s: {whole / importing:.1f} times")
+    checks, listing = survivable(load_run(folder)), folder / "chosen"
+    time_checks(checks, listing, one_process=True)  # Finds those that need a second process.
+    checks -= set(Path(f"{listing}.forking").read_text().splitlines())
+    together = time_checks(checks, listing, one_process=True)
+    isolated = time_checks(checks, listing, one_process=False)
+    print(
+        f"one process {together:.1f} s, isolated {isolated:.1f} s: {isolated / together:.2f} times"
+    )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

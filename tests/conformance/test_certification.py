@@ -1,0 +1,69 @@
+"""Whole runs on the real plugins. The environment pins the stock build."""
+
+import json
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+
+from dalitf_harness.suite import manifest
+from dalitf_reports.model import FAILURES, target_of
+from dalitf_reports.store import load_run
+from dalitf_reports.waivers import covering, is_undefined
+
+
+def dalitf(*arguments):
+    command = [sys.executable, "-m", "dalitf_harness", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+@pytest.fixture(scope="module")
+def stock_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stock")
+    ended = dalitf("run", "--plugin", "nvidia", "--device", "cpu", "--strict", "--out", folder)
+    assert ended.returncode == 0, ended.stdout + ended.stderr
+    assert not ended.stderr
+    return folder
+
+
+@pytest.fixture(scope="module")
+def stock(stock_folder):
+    return load_run(stock_folder)
+
+
+def test_the_stock_plugin_is_conformant_with_waivers(stock):
+    assert (stock.verdict, stock.tier) == ("conformant_with_waivers", "cpu")
+    assert [result.id for result in stock.results if result.unwaived_failure] == []
+    assert len(stock.environment.plugin.library.sha256) == 64
+
+
+def test_every_check_has_exactly_one_result(stock):
+    assert Counter(r.id for r in stock.results) == Counter(c.id for c in manifest().checks)
+
+
+def test_no_shipped_waiver_is_wider_than_the_stock_plugin_needs(stock):
+    target = target_of(stock.environment, stock.tier)
+    needless = [
+        (waiver.id, result.id)
+        for result in stock.results
+        for waiver in covering(stock.waivers, result.id, target)
+        if result.status not in (*FAILURES, "not_applicable") and not is_undefined(waiver)
+    ]
+    assert needless == []
+
+
+def test_the_stock_run_makes_a_bundle_that_verifies(stock, stock_folder, tmp_path):
+    bundle = tmp_path / "submission.zip"
+    made = dalitf("bundle", stock_folder, "--vendor", "Test", "--out", bundle)
+    assert made.returncode == 0, made.stderr
+    verified = dalitf("verify", bundle, "--library", stock.environment.plugin.library.path)
+    assert verified.returncode == 0, verified.stdout + verified.stderr
+
+
+def test_the_reference_needs_no_waiver(tmp_path):
+    ended = dalitf(
+        "run", "--plugin", "reference", "--strict", "--no-default-waivers", "--out", tmp_path
+    )
+    assert ended.returncode == 0, ended.stdout + ended.stderr
+    assert json.loads((tmp_path / "results.json").read_text())["verdict"] == "conformant"

@@ -1,0 +1,1 @@
+"""Datasets in graphs, the signatures of the ops, and the module's small functions."""

@@ -1,0 +1,1 @@
+"""Input datasets and `source=` of `DALIDatasetWithInputs`."""

@@ -1,0 +1,1 @@
+"""The `Dali` op, through `DALIIterator` and `DALIRawIterator`."""

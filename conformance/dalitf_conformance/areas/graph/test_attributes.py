@@ -1,0 +1,141 @@
+"""From a dataset's arguments to its op's attributes, and from those into a GraphDef."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pytest
+import tensorflow as tf
+from nvidia.dali import Pipeline
+
+from dalitf_conformance.areas.graph.nodes import (
+    attributes,
+    dataset_node,
+    from_graph_def,
+    to_graph_def,
+)
+from dalitf_conformance.areas.graph.specimens import PORTABLE, SAMPLES, SPECIMENS, STEPS, plain
+from dalitf_conformance.goldens.store import golden
+from dalitf_conformance.support.bridge import Bridge, Dataset
+from dalitf_conformance.support.data import read
+from dalitf_conformance.support.executors import needs_dynamic
+from dalitf_conformance.support.expect import expect_batches, expect_equal, refused
+from dalitf_conformance.support.marks import cases, requirement
+
+NUMBERS = {
+    "batch_size": 9,
+    "num_threads": 7,
+    "prefetch_queue_depth": 5,
+    "cpu_prefetch_queue_depth": 3,
+    "gpu_prefetch_queue_depth": 6,
+}
+ARGUMENTS: dict[str, dict[str, Any]] = {
+    "numbers": {**NUMBERS, "fail_on_device_mismatch": False},
+    "static": {"exec_dynamic": False, "exec_separated": False, "fail_on_device_mismatch": True},
+    "dynamic": {"exec_dynamic": True, "exec_separated": False},
+    "separated": {**NUMBERS, "exec_dynamic": False, "exec_separated": True},
+}
+CHOICES = [
+    pytest.param(name, marks=[needs_dynamic] if "exec_dynamic" in arguments else [])
+    for name, arguments in ARGUMENTS.items()
+]
+DEFAULTS = {
+    "batch_size": 1,
+    "num_threads": 4,
+    "exec_separated": False,
+    "prefetch_queue_depth": 2,
+    "cpu_prefetch_queue_depth": 2,
+    "gpu_prefetch_queue_depth": 2,
+    "fail_on_device_mismatch": True,
+}
+
+
+def in_graph(make: Callable[[], Dataset]) -> dict[str, Any]:
+    with tf.Graph().as_default() as graph:
+        make()
+    return attributes(graph.as_graph_def())
+
+
+def expect_attributes(actual: dict[str, Any], expected: dict[str, Any]) -> None:
+    for name, value in expected.items():
+        expect_equal(actual.get(name), value, f"attribute {name}")
+
+
+def pipeline_for(bridge: Bridge, arguments: dict[str, Any]) -> Pipeline:
+    executor = {name: value for name, value in arguments.items() if name == "exec_dynamic"}
+    return bridge.pipeline(lambda: read(SAMPLES), 3, **executor)
+
+
+@requirement("GRAPH-004")
+@cases("inputs", ("plain", "with_inputs"))
+@cases("choice", CHOICES)
+def test_arguments_reach_the_op(bridge: Bridge, choice: str, inputs: str) -> None:
+    arguments = ARGUMENTS[choice]
+    options = {"inputs": None if inputs == "plain" else {}, **arguments}
+    pipeline = pipeline_for(bridge, arguments)
+    actual = in_graph(lambda: bridge.dataset(pipeline, tf.int64, (None, 2), **options))
+    expect_attributes(actual, {**arguments, "output_dtypes": [tf.int64], "N": 0})
+    shapes = [tf.TensorShape(shape).as_list() for shape in actual["output_shapes"]]
+    expect_equal(shapes, [[None, 2]], "attribute output_shapes")
+
+
+@requirement("GRAPH-004")
+@cases("inputs", ("plain", "with_inputs"))
+def test_defaults_reach_the_op(bridge: Bridge, inputs: str) -> None:
+    api = bridge.api
+    kind = api.DALIDataset if inputs == "plain" else api.experimental.DALIDatasetWithInputs
+
+    def make() -> Dataset:
+        with bridge.scope():
+            pipeline = pipeline_for(bridge, {})
+            return kind(pipeline, output_dtypes=tf.int64, device_id=bridge.device.id)
+
+    expect_attributes(in_graph(make), DEFAULTS)
+
+
+@requirement("GRAPH-005")
+@cases("choice", CHOICES)
+def test_serialization_keeps_arguments(cpu_bridge: Bridge, choice: str) -> None:
+    pipeline = pipeline_for(cpu_bridge, ARGUMENTS[choice])
+
+    def make() -> Dataset:
+        return cpu_bridge.dataset(pipeline, tf.int64, **ARGUMENTS[choice])
+
+    expect_attributes(attributes(to_graph_def(make())), in_graph(make))
+
+
+@requirement("GRAPH-005")
+@cases("kind", PORTABLE)
+def test_serialized_twice(cpu_bridge: Bridge, kind: str) -> None:
+    specimen = SPECIMENS[kind]
+    expected = in_graph(lambda: specimen.make(cpu_bridge))
+    del expected["pipeline"]  # DALI names the nodes of each new pipeline differently.
+    dataset = specimen.make(cpu_bridge)
+    for _ in range(2):
+        graph_def = to_graph_def(dataset)
+        expect_attributes(attributes(graph_def), expected)
+        dataset = from_graph_def(graph_def, dataset.element_spec)
+    expect_batches(cpu_bridge.take(dataset, STEPS), specimen.expected(cpu_bridge))
+
+
+@requirement("GRAPH-008")
+def test_node_with_documented_attributes_alone(cpu_bridge: Bridge) -> None:
+    dataset = plain(cpu_bridge)
+    graph_def = to_graph_def(dataset)
+    node = dataset_node(graph_def)
+    for name in list(node.attr):
+        if f"DALIDataset.{name}" not in golden("graph.signatures"):
+            del node.attr[name]
+    node.attr["device_id"].i = -1
+    actual = cpu_bridge.take(from_graph_def(graph_def, dataset.element_spec), STEPS)
+    expect_batches(actual, SPECIMENS["plain"].expected(cpu_bridge))
+
+
+@requirement("GRAPH-010")
+@cases("name", ("input_names", "input_layouts", "input_batched"))
+def test_list_attribute_too_short(cpu_bridge: Bridge, name: str) -> None:
+    dataset = SPECIMENS["inputs"].make(cpu_bridge)
+    graph_def = to_graph_def(dataset)
+    ((_, values),) = dataset_node(graph_def).attr[name].list.ListFields()
+    del values[1:]
+    with refused(f"one entry in {name} for three inputs"):
+        cpu_bridge.take(from_graph_def(graph_def, dataset.element_spec), 1)

@@ -1,0 +1,56 @@
+"""The small functions of the module, and what a graph cannot hold."""
+
+import tensorflow as tf
+from nvidia.dali import fn
+
+from dalitf_conformance.areas.graph.specimens import SAMPLES, SPECIMENS, STEPS, plain
+from dalitf_conformance.support.bridge import Bridge
+from dalitf_conformance.support.data import read
+from dalitf_conformance.support.expect import expect_batches, expect_equal, refused_or_right
+from dalitf_conformance.support.marks import cases, requirement
+from dalitf_conformance.support.oracles import cycled
+
+
+@requirement("GRAPH-011")
+@cases("feature", ("dataset", "dataset_distributed", "dataset_inputs"))
+def test_compatible_tensorflow(bridge: Bridge, feature: str) -> None:
+    name = f"{feature}_compatible_tensorflow"
+    expect_equal(getattr(bridge.api, name)(), True, f"{name}()")
+
+
+@requirement("GRAPH-012")
+@cases("holder", ("function", "plain", "inputs"))
+def test_dataset_options(cpu_bridge: Bridge, holder: str) -> None:
+    if holder == "function":
+        options = cpu_bridge.api.dataset_options()
+    else:
+        options = SPECIMENS[holder].make(cpu_bridge).options()
+    assert isinstance(options, tf.data.Options), f"expected tf.data.Options, got {options!r}"
+    expect_equal(options.autotune.enabled, False, "autotune.enabled")
+    optimization = options.experimental_optimization
+    expect_equal(optimization.apply_default_optimizations, False, "apply_default_optimizations")
+
+
+@requirement("GRAPH-012")
+def test_dataset_options_applied(cpu_bridge: Bridge) -> None:
+    dataset = plain(cpu_bridge).with_options(cpu_bridge.api.dataset_options())
+    expect_batches(cpu_bridge.take(dataset, STEPS), SPECIMENS["plain"].expected(cpu_bridge))
+
+
+@requirement("GRAPH-013")
+@cases("consumer", ("dataset", "dataset_with_inputs", "iterator"))
+def test_python_operator(cpu_bridge: Bridge, consumer: str) -> None:
+    pipeline = cpu_bridge.pipeline(
+        lambda: fn.python_function(read(SAMPLES), function=lambda sample: ~sample), 3
+    )
+    with refused_or_right():
+        if consumer == "iterator":
+            with tf.Graph().as_default(), cpu_bridge.scope(), tf.compat.v1.Session() as session:
+                outputs = cpu_bridge.api.DALIIterator()(
+                    pipeline, shapes=[(3, 2)], dtypes=[tf.int64]
+                )
+                actual = [tuple(session.run(outputs)) for _ in range(STEPS)]
+        else:
+            inputs = None if consumer == "dataset" else {}
+            actual = cpu_bridge.take(cpu_bridge.dataset(pipeline, tf.int64, inputs=inputs), STEPS)
+        expect_batches(actual, cycled(~SAMPLES, batch_size=3, steps=STEPS))

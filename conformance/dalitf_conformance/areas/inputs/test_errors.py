@@ -1,0 +1,180 @@
+"""Malformed inputs, and inputs that fail on the way."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from nvidia.dali import fn
+
+from dalitf_conformance.areas.inputs.feeding import (
+    MODES,
+    by_sample,
+    echo,
+    expect_error_after,
+    listed,
+    whole_batches,
+)
+from dalitf_conformance.support.arrays import Batch, noise
+from dalitf_conformance.support.bridge import Bridge, Dataset
+from dalitf_conformance.support.expect import expect_array, refused
+from dalitf_conformance.support.marks import cases, requirement
+
+MALFORMED: dict[str, Callable[[Dataset], Any]] = {
+    "none": lambda good: None,
+    "empty": lambda good: {},
+    "one_missing": lambda good: {"x": good},
+    "unknown_name": lambda good: {"x": good, "y": good, "z": good},
+    "misspelt_name": lambda good: {"x": good, "Y": good},
+    "name_of_an_operator": lambda good: {"x": good, "y": good, "sum": good},
+    "list": lambda good: [good, good],
+    "dataset": lambda good: good,
+    "number_as_name": lambda good: {"x": good, 1: good},
+    "string_as_dataset": lambda good: {"x": good, "y": "data"},
+}
+NOT_ONE_TENSOR: dict[str, Callable[[], Any]] = {
+    "pair": lambda: (np.int64(1), np.int64(2)),
+    "string": lambda: "text",
+    "complex": lambda: np.complex64(1),
+    "ragged": lambda: tf.RaggedTensor.from_row_lengths([1, 2, 3], [1, 2]),
+}
+SAMPLES = np.arange(24, dtype="float32")
+
+
+def failing_at(position: int) -> Dataset:
+    """`SAMPLES`, with an error in place of one."""
+    spoilt = np.where(position == SAMPLES, np.nan, SAMPLES).astype("float32")
+    check = tf.autograph.experimental.do_not_convert(lambda x: tf.debugging.check_numerics(x, ""))
+    return tf.data.Dataset.from_tensor_slices(spoilt).map(check)
+
+
+def extents_summed(bridge: Bridge, fed: Any) -> Dataset:
+    """Its output has one type and rank whatever comes in, so no check of outputs can object."""
+    pipeline = bridge.pipeline(
+        lambda: fn.reductions.sum(fn.shapes(fn.external_source(name="x"))), 2
+    )
+    return bridge.dataset(pipeline, tf.int64, inputs={"x": fed})
+
+
+@requirement("INPUT-013")
+@cases("flaw", MALFORMED)
+def test_malformed_input_datasets(bridge: Bridge, flaw: str) -> None:
+    def graph() -> Any:
+        return fn.cat(fn.external_source(name="x"), fn.external_source(name="y"), name="sum")
+
+    def first_batch(inputs: Any) -> list[Batch]:
+        options = {"output_dtypes": tf.int64, "batch_size": 2, "device_id": bridge.device.id}
+        with bridge.scope():
+            dataset = bridge.api.experimental.DALIDatasetWithInputs(
+                bridge.pipeline(graph, 2), input_datasets=inputs, **options
+            )
+        return bridge.take(dataset, 1)
+
+    good = by_sample(bridge, noise("int64", (8, 1)))
+    assert first_batch({"x": good, "y": good}), "well-formed inputs gave no batch"
+    with refused(f"input_datasets: {flaw}"):
+        first_batch(MALFORMED[flaw](good))
+
+
+@requirement("INPUT-013")
+def test_input_of_no_dataset(bridge: Bridge) -> None:
+    pipeline = bridge.pipeline(lambda: fn.external_source(name="x"), 2)
+    with refused("Input('data')"):
+        inputs = {"x": bridge.api.experimental.Input("data")}
+        bridge.take(bridge.dataset(pipeline, tf.int64, inputs=inputs), 1)
+
+
+@requirement("INPUT-013")
+def test_node_without_name_or_source(bridge: Bridge) -> None:
+    pipeline = bridge.pipeline(fn.external_source, 2)
+    with refused("an external source that nothing can feed"):
+        bridge.take(bridge.dataset(pipeline, tf.int64, inputs={}), 1)
+
+
+@requirement("INPUT-013")
+def test_node_with_source_and_dataset(bridge: Bridge) -> None:
+    samples = noise("int64", (8,))
+    pipeline = bridge.pipeline(lambda: fn.external_source(lambda: samples[:2], name="x"), 2)
+    inputs = {"x": by_sample(bridge, samples)}
+    with refused("a dataset for a node that has a source"):
+        bridge.take(bridge.dataset(pipeline, tf.int64, inputs=inputs), 1)
+
+
+@requirement("INPUT-013")
+def test_plain_dataset_with_unfed_node(bridge: Bridge) -> None:
+    pipeline = bridge.pipeline(lambda: fn.external_source(name="x"), 2)
+    with refused("a DALIDataset whose external source nothing feeds"):
+        bridge.take(bridge.dataset(pipeline, tf.int64), 1)
+
+
+@requirement("INPUT-014")
+@cases("kind", NOT_ONE_TENSOR)
+def test_element_that_dali_cannot_take(cpu_bridge: Bridge, kind: str) -> None:
+    fed = tf.data.Dataset.from_tensors(NOT_ONE_TENSOR[kind]()).repeat()
+    with refused(f"an input whose elements are of the kind {kind}"):
+        cpu_bridge.take(extents_summed(cpu_bridge, fed), 1)
+
+
+@requirement("INPUT-014")
+@cases("step", (0, 5))
+def test_batch_too_large(bridge: Bridge, step: int) -> None:
+    batches = [noise("int64", (3 if number == step else 2,), number) for number in range(9)]
+    inputs = {"x": bridge.api.experimental.Input(bridge.feed(listed(batches)), batch=True)}
+    good = [(batch,) for batch in batches[:step]]
+    expect_error_after(bridge, echo(bridge, inputs, ["int64"], 2), good, "3 samples at size 2")
+
+
+@requirement("INPUT-014")
+def test_batch_sizes_disagree(bridge: Bridge) -> None:
+    samples = noise("int64", (12,))
+    batches = listed([samples[:2], samples[2:4], samples[4:6], samples[6:7]])
+    inputs = {
+        "x": by_sample(bridge, samples),
+        "y": bridge.api.experimental.Input(bridge.feed(batches), batch=True),
+    }
+    good = whole_batches(samples, samples[:6], batch_size=2)
+    expect_error_after(bridge, echo(bridge, inputs, ["int64"] * 2, 2), good, "sizes 2 and 1")
+
+
+@requirement("INPUT-014")
+@cases("rank", (1, 3))
+@cases("position", (1, 9, 10))
+def test_rank_changes(bridge: Bridge, position: int, rank: int) -> None:
+    samples = [np.zeros([2] * (2 if n < position else rank), "int64") for n in range(16)]
+    good = [(np.full(2, 4, "int64"),)] * (position // 2)
+    what = f"rank {rank} after rank 2"
+    expect_error_after(bridge, extents_summed(bridge, bridge.feed(listed(samples))), good, what)
+
+
+@requirement("INPUT-015")
+def test_scalar_as_batch(cpu_bridge: Bridge) -> None:
+    fed = cpu_bridge.api.experimental.Input(tf.data.Dataset.from_tensors(1.0), batch=True)
+    with refused("a scalar as a batch"):
+        cpu_bridge.take(echo(cpu_bridge, {"x": fed}, ["float32"], 2), 1)
+
+
+@requirement("INPUT-016")
+@cases("position", (0, 3, 14, 23))
+@cases("mode", MODES)
+def test_error_of_an_input(bridge: Bridge, mode: str, position: int) -> None:
+    failing = failing_at(position).batch(2) if mode == "batch" else failing_at(position)
+    inputs = {
+        "x": by_sample(bridge, SAMPLES),
+        "y": bridge.api.experimental.Input(bridge.feed(failing), batch=mode == "batch"),
+    }
+    good = whole_batches(SAMPLES, SAMPLES[:position], batch_size=2)
+    dataset = echo(bridge, inputs, ["float32"] * 2, 2)
+    expect_error_after(bridge, dataset, good, f"an error at sample {position}")
+
+
+@requirement("INPUT-017")
+def test_inputs_stay_in_step_after_an_error(cpu_bridge: Bridge) -> None:
+    inputs = {"x": failing_at(10), "y": by_sample(cpu_bridge, SAMPLES)}
+    iterator = cpu_bridge.iterate(echo(cpu_bridge, inputs, ["float32"] * 2, 2))
+    for step in range(14):
+        try:
+            batches = cpu_bridge.step(iterator, 1)
+        except tf.errors.OpError:
+            continue
+        for x, y in batches:
+            expect_array(y, x, f"step {step}: the second of two equal inputs")

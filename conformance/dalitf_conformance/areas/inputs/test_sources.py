@@ -1,0 +1,201 @@
+"""An external source with `source=` behaves as it does in DALI alone."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from nvidia.dali import fn
+
+from dalitf_conformance.areas.inputs import sources
+from dalitf_conformance.areas.inputs.feeding import (
+    MODES,
+    by_sample,
+    expect_all,
+    expect_error_after,
+    padded,
+    whole_batches,
+)
+from dalitf_conformance.areas.inputs.sources import BATCH_SIZE, INDEXED, RESTARTABLE, SEQUENTIAL
+from dalitf_conformance.support.arrays import DTYPES, Array, Batch, noise
+from dalitf_conformance.support.bridge import CPU, Bridge, Dataset
+from dalitf_conformance.support.expect import expect_batches, refused, refused_or_right
+from dalitf_conformance.support.marks import cases, gpu_only, requirement
+from dalitf_conformance.support.oracles import standalone
+
+STEPS = 16
+
+
+def sourced(bridge: Bridge, **node: Any) -> Dataset:
+    pipeline = bridge.pipeline(lambda: fn.external_source(**node), BATCH_SIZE)
+    return bridge.dataset(pipeline, tf.int64, inputs={})
+
+
+def in_dali_alone(bridge: Bridge, **node: Any) -> list[Batch]:
+    pipeline = bridge.on(CPU).pipeline(lambda: fn.external_source(**node), BATCH_SIZE)
+    batches: list[Batch] = []
+    with suppress(StopIteration):
+        while len(batches) < STEPS:
+            batches += standalone(pipeline, 1)
+    return batches
+
+
+def sequential(kind: str, mode: str, **node: Any) -> dict[str, Any]:
+    make = sources.batch if mode == "batch" else sources.sample
+    return {"source": SEQUENTIAL[kind](make), "batch": mode == "batch", **node}
+
+
+@requirement("INPUT-018")
+@cases("kind", SEQUENTIAL)
+@cases("mode", MODES)
+def test_sequential_source(bridge: Bridge, mode: str, kind: str) -> None:
+    dataset = sourced(bridge, **sequential(kind, mode))
+    expected = in_dali_alone(bridge, **sequential(kind, mode))
+    expect_batches(bridge.take(dataset, STEPS), expected)
+    if kind in RESTARTABLE:
+        expect_batches(bridge.take(dataset, STEPS), expected, "second iterator")
+
+
+@requirement("INPUT-018")
+@cases("kind", INDEXED)
+def test_indexed_source(bridge: Bridge, kind: str) -> None:
+    expected = in_dali_alone(bridge, **INDEXED[kind])
+    expect_batches(bridge.take(sourced(bridge, **INDEXED[kind]), STEPS), expected)
+
+
+@requirement("INPUT-018")
+def test_source_of_each_type_beside_a_dataset(bridge: Bridge) -> None:
+    fed = noise("int64", (6,))
+    data = [noise(dtype, (6, 2), seed) for seed, dtype in enumerate(DTYPES)]
+
+    def graph() -> list[Any]:
+        nodes = [fn.external_source(list(samples), batch=False) for samples in data]
+        return [*nodes, fn.external_source(name="x")]
+
+    dtypes = (*map(tf.as_dtype, DTYPES), tf.int64)
+    inputs = {"x": by_sample(bridge, fed)}
+    dataset = bridge.dataset(bridge.pipeline(graph, 2), dtypes, inputs=inputs)
+    expect_all(bridge, dataset, whole_batches(*data, fed, batch_size=2))
+
+
+@requirement("INPUT-018")
+def test_source_with_layout_and_varying_shapes(bridge: Bridge) -> None:
+    samples = [noise("uint8", (1 + seed % 3, 4 - seed % 4), seed) for seed in range(6)]
+
+    def graph() -> Any:
+        return fn.pad(fn.external_source(samples, batch=False, layout="WH"), axis_names="HW")
+
+    dataset = bridge.dataset(bridge.pipeline(graph, 3), tf.uint8, inputs={})
+    expect_all(bridge, dataset, [(padded(samples[:3]),), (padded(samples[3:]),)])
+
+
+@requirement("INPUT-018")
+def test_source_uses_the_batch_size_of_the_dataset(bridge: Bridge) -> None:
+    pipeline = bridge.pipeline(lambda: fn.external_source(**INDEXED["sample_info"]), 8)
+    dataset = bridge.dataset(pipeline, tf.int64, inputs={}, batch_size=BATCH_SIZE)
+    expect_batches(bridge.take(dataset, STEPS), in_dali_alone(bridge, **INDEXED["sample_info"]))
+
+
+@requirement("INPUT-018")
+def test_plain_dataset_with_source_is_refused_or_right(bridge: Bridge) -> None:
+    pipeline = bridge.pipeline(lambda: fn.external_source(sources.batch), BATCH_SIZE)
+    expected = in_dali_alone(bridge, source=sources.batch)
+    with refused_or_right():
+        expect_batches(bridge.take(bridge.dataset(pipeline, tf.int64), STEPS), expected)
+
+
+@requirement("INPUT-010")
+@cases("kind", ("sample_info", "index"))
+def test_parallel_is_ignored(bridge: Bridge, kind: str) -> None:
+    node = {"batch": True, **INDEXED[kind]}
+    dataset = sourced(bridge, parallel=True, prefetch_queue_depth=3, **node)
+    expect_batches(bridge.take(dataset, STEPS), in_dali_alone(bridge, **node))
+
+
+@requirement("INPUT-012")
+@gpu_only
+@cases("kind", ("sample_info", "index_finite"))
+def test_source_of_a_gpu_node(bridge: Bridge, kind: str) -> None:
+    dataset = sourced(bridge, device="gpu", **INDEXED[kind])
+    expect_batches(bridge.take(dataset, STEPS), in_dali_alone(bridge, **INDEXED[kind]))
+
+
+@requirement("INPUT-019")
+@cases(
+    ("mode", "kind", "cycle"),
+    [
+        ("sample", "list", "quiet"),
+        ("batch", "list", True),
+        ("sample", "iterable", True),
+        ("sample", "generator_function", True),
+        ("batch", "generator_function", "quiet"),
+        ("batch", "list", "no"),
+        ("sample", "generator_function", False),
+    ],
+)
+def test_cycle(bridge: Bridge, mode: str, kind: str, cycle: str | bool) -> None:
+    dataset = sourced(bridge, **sequential(kind, mode, cycle=cycle))
+    expected = in_dali_alone(bridge, **sequential(kind, mode, cycle=cycle))
+    expect_batches(bridge.take(dataset, STEPS), expected)
+
+
+@requirement("INPUT-020")
+def test_cycle_raise(bridge: Bridge) -> None:
+    node = sequential("list", "batch", cycle="raise")
+    pipeline = bridge.pipeline(lambda: fn.external_source(**node), BATCH_SIZE)
+    with refused("cycle='raise'"):
+        bridge.take(bridge.dataset(pipeline, tf.int64, inputs={}), 1)
+
+
+@requirement("INPUT-020")
+@cases("count", (1, 2))
+def test_source_with_num_outputs(bridge: Bridge, count: int) -> None:
+    def source() -> list[Array]:
+        return [noise("int64", (2,), seed) for seed in range(count)]
+
+    pipeline = bridge.pipeline(lambda: fn.external_source(source, num_outputs=count), 2)
+    with refused(f"a source with num_outputs={count}"):
+        bridge.take(bridge.dataset(pipeline, (tf.int64,) * count, inputs={}), 1)
+
+
+@requirement("INPUT-020")
+def test_source_batch_is_not_uniform(bridge: Bridge) -> None:
+    batches = [[noise("int64", (extent,)) for extent in (1, 2, 3)]] * 4
+    pipeline = bridge.pipeline(lambda: fn.pad(fn.external_source(batches)), 3)
+    with refused_or_right():
+        dataset = bridge.dataset(pipeline, tf.int64, inputs={})
+        expect_all(bridge, dataset, [(padded(batch),) for batch in batches])
+
+
+@requirement("INPUT-021")
+def test_source_reuses_its_buffer(bridge: Bridge) -> None:
+    """TensorFlow shares the memory of an array that starts at a multiple of 64 bytes."""
+    memory = np.zeros(64 + BATCH_SIZE * 8, "uint8")
+    buffer = memory[-memory.ctypes.data % 64 :][: BATCH_SIZE * 8].view("int64")
+
+    def source() -> Iterator[Array]:
+        for number in range(6):
+            buffer[:] = number
+            yield buffer
+
+    expected = [(np.full(BATCH_SIZE, number, "int64"),) for number in range(6)]
+    expect_all(bridge, sourced(bridge, source=source), expected)
+
+
+@requirement("INPUT-022")
+def test_source_changes_its_type(bridge: Bridge) -> None:
+    good = [noise("int64", (BATCH_SIZE,), seed) for seed in range(4)]
+    dataset = sourced(bridge, source=[*good, np.full(BATCH_SIZE, 1.5, "float32")])
+    expect_error_after(bridge, dataset, [(batch,) for batch in good], "float32 after int64")
+
+
+@requirement("INPUT-016")
+def test_error_of_a_source(bridge: Bridge) -> None:
+    def source(index: int) -> Array:
+        if index == 5:
+            raise KeyError(index)
+        return sources.batch(index)
+
+    good = [(sources.batch(index),) for index in range(5)]
+    expect_error_after(bridge, sourced(bridge, source=source), good, "a source that raises")

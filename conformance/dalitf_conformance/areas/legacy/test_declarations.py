@@ -1,0 +1,104 @@
+"""Declared shapes and types against what the pipeline gives."""
+
+import tensorflow as tf
+
+from dalitf_conformance.areas.legacy.running import expect_dense, op, run_op
+from dalitf_conformance.support.arrays import noise, numbered
+from dalitf_conformance.support.bridge import Bridge
+from dalitf_conformance.support.delivery import readers
+from dalitf_conformance.support.expect import (
+    expect_batches,
+    expect_equal,
+    refused,
+    refused_or_right,
+)
+from dalitf_conformance.support.marks import cases, requirement
+
+WRONG_SHAPES = {
+    "batch": (3, 3, 4),
+    "middle": (2, 5, 4),
+    "last_larger": (2, 3, 5),
+    "last_smaller": (2, 3, 3),
+    "transposed": (2, 4, 3),
+    "flattened": (2, 12),
+    "prefix": (2, 3),
+    "longer": (2, 3, 4, 2),
+}
+SAMPLES = noise("int32", (4, 3, 4))
+
+
+@requirement("LEGACY-005")
+def test_static_shapes_and_types(bridge: Bridge) -> None:
+    shapes = [(2, 3, 4), (2,), (2, 1), (2, 5)]
+    dtypes = ["int32", "uint8", "float16", "int64"]
+    outputs = [noise(dtype, shape) for dtype, shape in zip(dtypes, shapes, strict=True)]
+    with tf.Graph().as_default():
+        tensors = op(bridge, readers(bridge, outputs, 2), dtypes, shapes=shapes)
+    expect_equal([tensor.shape for tensor in tensors], [*map(tf.TensorShape, shapes)], "shapes")
+    expect_equal([tensor.dtype.name for tensor in tensors], dtypes, "types")
+
+
+@requirement("LEGACY-005")
+@cases("flaw", WRONG_SHAPES)
+def test_wrong_shape(bridge: Bridge, flaw: str) -> None:
+    for position in (0, 2):
+        shapes = [WRONG_SHAPES[flaw] if n == position else (2, 3, 4) for n in range(3)]
+        pipeline = readers(bridge, [SAMPLES] * 3, 2)
+        with refused(f"three outputs of shape (2, 3, 4) declared as {shapes}"):
+            run_op(bridge, pipeline, ["int32"] * 3, 1, shapes=shapes, batch_size=2)
+
+
+@requirement("LEGACY-005")
+def test_wrong_shape_at_a_late_step(bridge: Bridge) -> None:
+    pipeline = readers(bridge, [numbered(10, (3,)) + numbered(2, (4,))], 2)
+    with refused("a sixth batch of shape (2, 4) declared as (2, 3)"):
+        run_op(bridge, pipeline, ["int64"], 6, shapes=[(2, 3)])
+
+
+@requirement("LEGACY-005")
+def test_wrong_shape_after_sparse(cpu_bridge: Bridge) -> None:
+    pipeline = readers(cpu_bridge, [numbered(2, (3,))] * 2, 2)
+    options = {"shapes": [(), (2, 99)], "sparse": [True, False], "batch_size": 2}
+    with refused("an output of shape (2, 3) declared as (2, 99)"):
+        run_op(cpu_bridge, pipeline, ["int64"] * 2, 1, **options)
+
+
+@requirement("LEGACY-005")
+def test_undeclared_shape_may_vary(bridge: Bridge) -> None:
+    batches = [noise("int32", (2, extent), extent) for extent in (3, 1, 500, 2)]
+    pipeline = readers(bridge, [[sample for batch in batches for sample in batch]], 2)
+    actual = run_op(bridge, pipeline, ["int32"], 4, shapes=[()], batch_size=2)
+    expect_batches(actual, [(batch,) for batch in batches])
+
+
+@requirement("LEGACY-005")
+def test_partial_shape_is_refused_or_right(bridge: Bridge) -> None:
+    for shape in ((2, None, 4), (None, 3, 4)):
+        with refused_or_right():
+            expect_dense(bridge, [SAMPLES], 2, shapes=[shape])
+
+
+@requirement("LEGACY-006")
+@cases(("produced", "declared"), (("int32", "int64"), ("int32", "float32"), ("float32", "uint8")))
+def test_wrong_type(bridge: Bridge, produced: str, declared: str) -> None:
+    pipeline = readers(bridge, [numbered(4, (64,), produced)], 4)
+    with refused(f"{produced} declared as {declared}"):
+        op(bridge, pipeline, [declared], shapes=[(4, 64)])
+
+
+@requirement("LEGACY-007")
+@cases("position", (0, 1))
+def test_samples_differ_in_shape(bridge: Bridge, position: int) -> None:
+    outputs = [numbered(3, (2, 3))]
+    outputs.insert(position, numbered(2, (2, 3)) + numbered(1, (3, 2)))
+    pipeline = readers(bridge, outputs, 3)
+    with refused("a dense output with samples of shapes (2, 3) and (3, 2)"):
+        run_op(bridge, pipeline, ["int64"] * 2, 1, shapes=[(), ()], batch_size=3)
+
+
+@requirement("LEGACY-007")
+@cases("declared", (1, 3))
+def test_wrong_number_of_outputs(bridge: Bridge, declared: int) -> None:
+    pipeline = readers(bridge, [SAMPLES] * 2, 2)
+    with refused(f"2 outputs declared as {declared}"):
+        run_op(bridge, pipeline, ["int32"] * declared, 1, shapes=[(2, 3, 4)] * declared)

@@ -67,7 +67,7 @@ def test_any_interleaving(bridge: Bridge, for_all: ForAll) -> None:
         dataset = delivering(bridge, [SAMPLES], 2, executor=executor)
         alive: dict[int, tuple[Iterator[Any], int]] = {}
         for number, steps in moves:
-            iterator, done = alive.pop(number, None) or (bridge.iterate(dataset), 0)
+            iterator, done = alive.pop(number) if number in alive else (bridge.iterate(dataset), 0)
             expected = cycled(SAMPLES, batch_size=2, steps=steps, first_step=done)
             expect_batches(bridge.step(iterator, steps), expected, f"iterator {number} at {done}")
             if steps:

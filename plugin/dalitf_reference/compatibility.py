@@ -1,0 +1,21 @@
+"""Which features the installed TensorFlow allows. Every release we support allows them all."""
+
+import tensorflow as tf
+from packaging.version import Version
+
+_OLDEST_TENSORFLOW = (2, 14)
+
+
+def dataset_compatible_tensorflow() -> bool:
+    """Whether ``DALIDataset`` works with this TensorFlow."""
+    return Version(tf.__version__).release >= _OLDEST_TENSORFLOW
+
+
+def dataset_distributed_compatible_tensorflow() -> bool:
+    """Whether ``DALIDataset`` works under ``tf.distribute`` with this TensorFlow."""
+    return dataset_compatible_tensorflow()
+
+
+def dataset_inputs_compatible_tensorflow() -> bool:
+    """Whether ``experimental.DALIDatasetWithInputs`` works with this TensorFlow."""
+    return dataset_compatible_tensorflow()

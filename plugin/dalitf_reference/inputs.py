@@ -1,0 +1,103 @@
+"""Pairs each external source of a pipeline with the dataset that feeds it."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import tensorflow as tf
+from nvidia.dali import Pipeline
+
+from dalitf_reference.pipelines import ExternalSourceNode, external_sources, has_gpu_outputs
+from dalitf_reference.sources import Source
+
+
+@dataclass(eq=False)
+class Input:
+    """An input dataset, and how to read it.
+
+    Args:
+        dataset: Yields one tensor at a time.
+        layout: The layout of a sample. ``None`` takes the external source's.
+        batch: Whether an element is a batch or a sample. ``None`` takes the external source's.
+    """
+
+    dataset: tf.data.Dataset
+    _: KW_ONLY
+    layout: str | None = None
+    batch: bool | None = False
+
+
+@dataclass(frozen=True)
+class BoundInputs:
+    by_name: dict[str, Input]
+    # Where the DALI dataset has to be, if inputs were made for one device.
+    device: str | None = None
+
+
+def bind_inputs(
+    pipeline: Pipeline, input_datasets: Any, batch_size: int, device_id: int | None
+) -> BoundInputs:
+    """Gives every external source its entry of ``input_datasets``, or its own ``source``."""
+    given = _wrap({} if input_datasets is None else input_datasets)
+    nodes = external_sources(pipeline)
+    placeholders = {node.name: node for node in nodes if node.source is None}
+    if unknown := sorted(given.keys() - placeholders.keys()):
+        raise ValueError(
+            f"`input_datasets` names {unknown}, but the pipeline's External Source nodes "
+            f"without a `source` are {sorted(placeholders)}"
+        )
+    if unfed := sorted(placeholders.keys() - given.keys()):
+        raise ValueError(
+            f"The External Source nodes {unfed} have no `source` and no entry in `input_datasets`"
+        )
+    # In the pipeline's order, so that a checkpoint does not depend on the dictionary's.
+    inputs = {name: _complete(given[name], node) for name, node in placeholders.items()}
+    sourced = [node for node in nodes if node.source is not None]
+    if not sourced:
+        return BoundInputs(inputs)
+    device = _current_device() or (
+        f"/GPU:{device_id or 0}" if has_gpu_outputs(pipeline) else "/CPU:0"
+    )
+    inputs.update({node.name: _from_source(node, batch_size, device) for node in sourced})
+    return BoundInputs(inputs, device)
+
+
+def _wrap(input_datasets: Any) -> dict[str, Input]:
+    if not isinstance(input_datasets, Mapping):
+        raise TypeError(
+            f"`input_datasets` must be a dictionary of datasets by name, got {input_datasets!r}"
+        )
+    wrapped = {}
+    for name, value in input_datasets.items():
+        if not isinstance(name, str):
+            raise TypeError(f"The keys of `input_datasets` must be strings, got {name!r}")
+        wrapped[name] = value if isinstance(value, Input) else Input(value)
+        if not isinstance(wrapped[name].dataset, tf.data.Dataset):
+            raise TypeError(
+                f"`input_datasets[{name!r}]` must be a tf.data.Dataset or an Input of one, "
+                f"got {value!r}"
+            )
+    return wrapped
+
+
+def _complete(given: Input, node: ExternalSourceNode) -> Input:
+    return Input(
+        given.dataset,
+        layout=node.layout if given.layout is None else given.layout,
+        batch=node.batch if given.batch is None else given.batch,
+    )
+
+
+def _current_device() -> str:
+    """Where an op with CPU and GPU kernels lands. Empty in a graph that has not said."""
+    device: str = tf.raw_ops.ZerosLike(x=0.0).device
+    return device if tf.DeviceSpec.from_string(device).device_type else ""
+
+
+def _from_source(node: ExternalSourceNode, batch_size: int, device: str) -> Input:
+    source = Source(node, batch_size)
+    with tf.device("/CPU:0"):
+        dataset = tf.data.Dataset.from_generator(source.items, output_signature=source.spec)
+        if tf.DeviceSpec.from_string(device).device_type == "GPU":
+            dataset = dataset.apply(tf.data.experimental.copy_to_device(device))
+    return Input(dataset, layout=source.layout, batch=node.batch)

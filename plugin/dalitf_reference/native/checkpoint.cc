@@ -1,0 +1,134 @@
+#include "checkpoint.h"
+
+#include <algorithm>
+
+#include "dtypes.h"
+
+namespace dalitf {
+namespace {
+
+constexpr std::string_view kMagic = "DALITFCK";
+constexpr uint64_t kFormatVersion = 1;
+constexpr size_t kNumberSize = 8;
+
+uint64_t Checksum(std::string_view bytes) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const unsigned char byte : bytes) hash = (hash ^ byte) * 0x100000001b3;
+  return hash;
+}
+
+struct Encoder {
+  void Number(uint64_t value) {
+    for (size_t i = 0; i < kNumberSize; ++i) bytes.push_back(static_cast<char>(value >> 8 * i));
+  }
+
+  template <typename Chars>
+  void Text(const Chars& text) {
+    Number(text.size());
+    bytes.append(text.data(), text.size());
+  }
+
+  void Tensor(const tf::Tensor& tensor) {
+    Number(tensor.dtype());
+    Number(tensor.dims());
+    for (int axis = 0; axis < tensor.dims(); ++axis) Number(tensor.dim_size(axis));
+    Text(tensor.tensor_data());
+  }
+
+  std::string bytes;
+};
+
+// After the first thing that makes no sense, `ok` is false and all that is read is empty.
+struct Decoder {
+  std::string_view Take(uint64_t size) {
+    ok = ok && size <= rest.size();
+    const std::string_view taken = rest.substr(0, ok ? size : 0);
+    rest.remove_prefix(taken.size());
+    return taken;
+  }
+
+  uint64_t Number(uint64_t most = UINT64_MAX) {
+    const std::string_view bytes = Take(kNumberSize);
+    uint64_t value = 0;
+    for (size_t i = 0; i < bytes.size(); ++i) value |= uint64_t{uint8_t(bytes[i])} << 8 * i;
+    ok = ok && value <= most;
+    return ok ? value : 0;
+  }
+
+  size_t Count() { return Number(rest.size() / kNumberSize); }
+  std::string_view Text() { return Take(Number()); }
+
+  tf::Tensor Tensor() {
+    const auto dtype = static_cast<tf::DataType>(Number(tf::DT_UINT64));
+    tf::TensorShape shape;
+    for (size_t axes = Count(); axes > 0 && ok; --axes) {
+      ok = shape.AddDimWithStatus(Number(INT64_MAX)).ok() && ok;
+    }
+    const std::string_view data = Text();
+    const uint64_t elements = shape.num_elements();
+    ok = ok && ToDaliType(dtype) != DALI_NO_TYPE && elements <= data.size() &&
+         elements * tf::DataTypeSize(dtype) == data.size();
+    if (!ok) return {};
+    tf::Tensor tensor(dtype, shape);
+    std::copy(data.begin(), data.end(), static_cast<char*>(tensor.data()));
+    return tensor;
+  }
+
+  std::string_view rest;
+  bool ok = true;
+};
+
+Status Damaged(const char* how) { return Error(Code::kDataLoss, "it is damaged: ", how); }
+
+}  // namespace
+
+std::string EncodeCheckpoint(const Snapshot& snapshot) {
+  Encoder out{std::string(kMagic)};
+  out.Number(kFormatVersion);
+  out.Number(snapshot.batch_size);
+  out.Number(static_cast<uint64_t>(snapshot.progress));
+  out.Text(snapshot.pipeline);
+  out.Number(snapshot.steps.size());
+  for (const Step& step : snapshot.steps) {
+    out.Number(static_cast<uint64_t>(step.error.code()));
+    out.Text(step.error.message());
+    out.Number(step.inputs.size());
+    for (const InputBatch& batch : step.inputs) {
+      out.Number(batch.size());
+      for (const tf::Tensor& tensor : batch) out.Tensor(tensor);
+    }
+  }
+  out.Number(Checksum(out.bytes));
+  return out.bytes;
+}
+
+Status DecodeCheckpoint(std::string_view bytes, Snapshot* snapshot) {
+  Decoder in{bytes};
+  if (in.Take(kMagic.size()) != kMagic) return Damaged("its header is missing");
+  const uint64_t version = in.Number();
+  if (in.rest.size() < kNumberSize) return Damaged("it is cut short");
+  if (version != kFormatVersion) {
+    return Invalid("its format has version ", version, ", and this plugin reads version ",
+                   kFormatVersion);
+  }
+  const size_t covered = bytes.size() - kNumberSize;
+  if (Decoder{bytes.substr(covered)}.Number() != Checksum(bytes.substr(0, covered))) {
+    return Damaged("its checksum is wrong");
+  }
+  snapshot->batch_size = in.Number(INT32_MAX);
+  snapshot->progress = static_cast<Progress>(in.Number(static_cast<uint64_t>(Progress::kStopped)));
+  snapshot->pipeline = in.Text();
+  snapshot->steps.resize(in.Count());
+  for (Step& step : snapshot->steps) {
+    const auto code = static_cast<Code>(in.Number(static_cast<uint64_t>(Code::kUnauthenticated)));
+    step.error = Error(code, in.Text());
+    step.inputs.resize(in.Count());
+    for (InputBatch& batch : step.inputs) {
+      batch.resize(in.Count());
+      for (tf::Tensor& tensor : batch) tensor = in.Tensor();
+    }
+  }
+  return in.ok && in.rest.size() == kNumberSize ? Status() : Damaged("its contents make no sense");
+}
+
+}  // namespace dalitf

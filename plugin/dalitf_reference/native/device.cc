@@ -1,0 +1,25 @@
+#include "device.h"
+
+#if __has_include("xla/stream_executor/stream.h")
+#include "xla/stream_executor/stream.h"
+#define DALITF_CUDA_STREAM(wrapper) (wrapper)->platform_specific_handle().stream
+#else  // TensorFlow 2.14
+#include "tensorflow/compiler/xla/stream_executor/stream.h"
+#include "tensorflow/compiler/xla/stream_executor/stream_executor_internal.h"
+#define DALITF_CUDA_STREAM(wrapper) (wrapper)->implementation()->GpuStreamHack()
+#endif
+
+namespace dalitf {
+
+Device Device::Of(tf::DeviceBase* device) {
+  Device result;
+  result.allocator = device->GetAllocator({});
+  if (const auto* gpu = device->tensorflow_accelerator_device_info()) {
+    // gpu_id is CUDA's ordinal, also for a logical device.
+    result.placement = {DALI_STORAGE_GPU, gpu->gpu_id, false};
+    result.stream = static_cast<cudaStream_t>(DALITF_CUDA_STREAM(gpu->stream));
+  }
+  return result;
+}
+
+}  // namespace dalitf

@@ -1,0 +1,128 @@
+#include "feeder.h"
+
+#include <algorithm>
+
+#include "dtypes.h"
+
+namespace dalitf {
+
+Status AboutInput(const std::string& name, const Status& status) {
+  if (status.ok()) return status;
+  return Error(status.code(), "Input '", name, "' of the DALI pipeline: ", status.message());
+}
+
+Status Feeder::Bind(const Pipeline& pipeline, const std::vector<InputSpec>& inputs,
+                    int batch_size) {
+  pipeline_ = pipeline.handle();
+  batch_size_ = batch_size;
+  for (const std::string& name : pipeline.input_names()) {
+    const auto count = std::count_if(inputs.begin(), inputs.end(),
+                                     [&](const InputSpec& input) { return input.name == name; });
+    if (count != 1) {
+      return Invalid("The external source '", name, "' needs one input dataset, and has ", count);
+    }
+  }
+  for (const InputSpec& input : inputs) TF_RETURN_IF_ERROR(AboutInput(input.name, BindOne(input)));
+  return Status();
+}
+
+Status Feeder::BindOne(const InputSpec& input) {
+  daliPipelineIODesc_t declared{};
+  RETURN_IF_DALI_ERROR(daliPipelineGetInputDesc(pipeline_, &declared, input.name.c_str()));
+  const daliDataType_t dtype = ToDaliType(input.dtype);
+  if (dtype == DALI_NO_TYPE) return Invalid("DALI has no dtype ", tf::DataTypeString(input.dtype));
+  if (declared.dtype_present && declared.dtype != DALI_NO_TYPE && declared.dtype != dtype) {
+    return Invalid("its dtype is ", TypeName(dtype), ", and the external source declares ",
+                   TypeName(declared.dtype));
+  }
+  Source source{input, declared.device, std::nullopt};
+  std::string& layout = source.spec.layout;
+  if (declared.layout != nullptr && *declared.layout != '\0') {
+    if (!layout.empty() && layout != declared.layout) {
+      return Invalid("its layout is '", layout, "', and the external source declares '",
+                     declared.layout, "'");
+    }
+    layout = declared.layout;
+  }
+  if (declared.ndim_present && declared.ndim >= 0) source.rank = declared.ndim;
+  sources_.push_back(source);
+  return Status();
+}
+
+Status Feeder::Check(const Source& source, const InputBatch& batch, int64_t* samples) const {
+  const bool batched = source.spec.batched;
+  if (batch.empty() || (batched && batch.size() > 1)) return Invalid("its batch mode has changed");
+  if (batched && batch[0].dims() == 0) {
+    return Invalid("a batch needs a rank of at least 1 for its batch dimension, got a scalar");
+  }
+  *samples = batched ? batch[0].dim_size(0) : batch.size();
+  if (*samples < 1 || *samples > batch_size_) {
+    return Invalid("a batch must have from 1 to batch_size=", batch_size_, " samples, got ",
+                   *samples);
+  }
+  const int rank = source.rank.value_or(batch[0].dims() - batched);
+  for (const tf::Tensor& tensor : batch) {
+    if (tensor.dtype() != source.spec.dtype) {
+      return Invalid("expected the dtype ", tf::DataTypeString(source.spec.dtype), ", got ",
+                     tf::DataTypeString(tensor.dtype()));
+    }
+    if (tensor.dims() - batched != rank) {
+      return Invalid("expected samples of rank ", rank, " (number of dimensions), got a ",
+                     batched ? "batch" : "sample", " of shape ", tensor.shape().DebugString());
+    }
+  }
+  const std::string& layout = source.spec.layout;
+  if (!layout.empty() && static_cast<int>(layout.size()) != rank) {
+    return Invalid("the layout '", layout, "' cannot describe samples of rank ", rank);
+  }
+  return Status();
+}
+
+Status Feeder::Prepare(const std::vector<InputBatch>& batches, const Device& device,
+                       std::vector<Prepared>* prepared) {
+  if (batches.size() != sources_.size()) {
+    return Invalid("Got ", batches.size(), " inputs for ", sources_.size(), " external sources");
+  }
+  int64_t first_samples = 0;
+  for (size_t i = 0; i < sources_.size(); ++i) {
+    const InputSpec& spec = sources_[i].spec;
+    int64_t samples = 0;
+    TF_RETURN_IF_ERROR(AboutInput(spec.name, Check(sources_[i], batches[i], &samples)));
+    if (i == 0) first_samples = samples;
+    if (samples != first_samples) {
+      return Invalid("The inputs differ in batch size: '", sources_[0].spec.name, "' has ",
+                     first_samples, " samples and '", spec.name, "' has ", samples);
+    }
+    daliBufferPlacement_t placement;
+    TF_RETURN_IF_ERROR(AboutInput(spec.name, Locate(batches[i], device, &placement)));
+    Owned<daliTensorList_h> list;
+    TF_RETURN_IF_ERROR(AboutInput(
+        spec.name, ToTensorList(batches[i], spec.batched, spec.layout, placement, &list)));
+    prepared->push_back({std::move(list), placement.device_type});
+  }
+  for (size_t i = 0; i < sources_.size(); ++i) {
+    sources_[i].rank = batches[i][0].dims() - sources_[i].spec.batched;
+  }
+  return Status();
+}
+
+Status Feeder::Feed(const std::vector<Prepared>& prepared, const Device& device) {
+  for (size_t i = 0; i < sources_.size(); ++i) {
+    // GPU data is copied on TensorFlow's stream: after the kernels that produce it, and before
+    // any that reuse its memory. Host data is lent to a CPU source, and copied to a GPU's.
+    const bool from_gpu = prepared[i].device == DALI_STORAGE_GPU;
+    int flags = DALI_FEED_INPUT_FORCE_COPY;
+    if (!from_gpu) {
+      flags = sources_[i].device == DALI_STORAGE_CPU ? DALI_FEED_INPUT_NO_COPY
+                                                     : flags | DALI_FEED_INPUT_SYNC;
+    }
+    const std::string& name = sources_[i].spec.name;
+    const daliResult_t result = daliPipelineFeedInput(
+        pipeline_, name.c_str(), prepared[i].list.get(), /*data_id=*/nullptr,
+        static_cast<daliFeedInputFlags_t>(flags), from_gpu ? &device.stream : nullptr);
+    TF_RETURN_IF_ERROR(AboutInput(name, FromDali(result)));
+  }
+  return Status();
+}
+
+}  // namespace dalitf

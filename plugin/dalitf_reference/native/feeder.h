@@ -1,0 +1,58 @@
+// Feeding a pipeline's external sources.
+//
+// An external source that rejects a batch keeps it at the head of its queue, and fails for good or
+// falls out of step with the others. So whatever DALI would reject is rejected here first.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "input_batch.h"
+#include "pipeline.h"
+
+namespace dalitf {
+
+struct InputSpec {
+  std::string name;
+  std::string layout;
+  bool batched = false;
+  tf::DataType dtype = tf::DT_INVALID;
+};
+
+class Feeder {
+ public:
+  // A batch that has been checked, and that only awaits Feed.
+  struct Prepared {
+    Owned<daliTensorList_h> list;
+    daliStorageDevice_t device;
+  };
+
+  // Pairs each of the pipeline's external sources with exactly one input.
+  Status Bind(const Pipeline& pipeline, const std::vector<InputSpec>& inputs, int batch_size);
+
+  // Takes a batch for each input. After a failure the pipeline is untouched.
+  Status Prepare(const std::vector<InputBatch>& batches, const Device& device,
+                 std::vector<Prepared>* prepared);
+
+  Status Feed(const std::vector<Prepared>& prepared, const Device& device);
+
+ private:
+  struct Source {
+    InputSpec spec;
+    daliStorageDevice_t device;
+    std::optional<int> rank;  // Of a sample: declared, or else set by the first batch.
+  };
+
+  Status BindOne(const InputSpec& input);
+  Status Check(const Source& source, const InputBatch& batch, int64_t* samples) const;
+
+  daliPipeline_h pipeline_ = nullptr;
+  std::vector<Source> sources_;
+  int batch_size_ = 0;
+};
+
+// Says which input a failure is about.
+Status AboutInput(const std::string& name, const Status& status);
+
+}  // namespace dalitf

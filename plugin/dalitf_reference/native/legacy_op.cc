@@ -1,0 +1,124 @@
+// The kernel of the legacy Dali op: it owns a pipeline, and each execution takes one batch.
+#include <mutex>
+
+#include "attributes.h"
+#include "prefetcher.h"
+#include "sparse.h"
+
+namespace dalitf {
+namespace {
+
+std::optional<int> UnlessDefault(int value) {
+  return value == -1 ? std::nullopt : std::optional(value);
+}
+
+PipelineOptions ReadLegacyOptions(Attributes& attributes) {
+  PipelineOptions options;
+  options.serialized = attributes.Get<std::string>("serialized_pipeline");
+  options.batch_size = UnlessDefault(attributes.Get<int>("batch_size"));
+  options.num_threads = UnlessDefault(attributes.Get<int>("num_threads"));
+  options.device_id = UnlessDefault(attributes.Get<int>("device_id"));
+  options.separated = attributes.Get<bool>("exec_separated");
+  options.dynamic = attributes.Get<bool>("exec_dynamic");
+  options.cpu_depth = options.gpu_depth = attributes.Get<int>("gpu_prefetch_queue_depth");
+  if (options.separated) options.cpu_depth = attributes.Get<int>("cpu_prefetch_queue_depth");
+  options.memory_stats = attributes.Get<bool>("enable_memory_stats");
+  return options;
+}
+
+// What is declared of one output of the pipeline.
+struct Declared {
+  bool sparse;
+  tf::DataType dtype;
+  tf::PartialTensorShape shape;
+};
+
+// `sparse` has an entry per output of the pipeline. `dtypes` and `shapes` have one per output of
+// the op, where a sparse output is three. A shape that is missing or () declares nothing.
+Status ReadDeclared(Attributes& attributes, std::vector<Declared>* outputs) {
+  auto sparse = attributes.Get<std::vector<bool>>("sparse");
+  auto shapes = attributes.Get<std::vector<tf::PartialTensorShape>>("shapes");
+  const auto dtypes = attributes.Get<std::vector<tf::DataType>>("dtypes");
+  if (shapes.size() > dtypes.size()) {
+    return Invalid("Got ", shapes.size(), " shapes for ", dtypes.size(), " dtypes");
+  }
+  shapes.resize(dtypes.size());
+  sparse.resize(dtypes.size());
+  for (size_t i = 0; i < dtypes.size(); i += outputs->back().sparse ? 3 : 1) {
+    if (!sparse[outputs->size()]) {
+      outputs->push_back(
+          {false, dtypes[i], shapes[i].dims() > 0 ? shapes[i] : tf::PartialTensorShape()});
+    } else if (i + 2 < dtypes.size() && dtypes[i] == tf::DT_INT64 &&
+               dtypes[i + 2] == tf::DT_INT64) {
+      outputs->push_back({true, dtypes[i + 1], {}});
+    } else {
+      return Invalid("A sparse output needs three dtypes: int64, that of its values, and int64");
+    }
+  }
+  return Status();
+}
+
+bool PullNothing(Step*) { return true; }
+
+class LegacyOp : public tf::OpKernel {
+ public:
+  explicit LegacyOp(tf::OpKernelConstruction* context)
+      : OpKernel(context), device_(Device::Of(context->device())) {
+    Attributes attributes(context);
+    PipelineOptions options = ReadLegacyOptions(attributes);
+    OP_REQUIRES_OK(context, ReadDeclared(attributes, &declared_));
+    OP_REQUIRES_OK(context, attributes.status());
+    const tf::PartialTensorShape& first = declared_[0].shape;
+    if (!options.batch_size && first.dims() > 0) {
+      options.batch_size = UnlessDefault(std::min<int64_t>(first.dim_size(0), INT32_MAX));
+    }
+    std::vector<tf::DataType> dtypes;
+    for (const Declared& output : declared_) {
+      OP_REQUIRES(context, !(output.sparse && device_.is_gpu()),
+                  Error(Code::kUnimplemented, "Sparse outputs need the Dali op on a CPU device"));
+      dtypes.push_back(output.dtype);
+    }
+    OP_REQUIRES_OK(context, prefetcher_.Build(options, /*inputs=*/{}, dtypes, device_));
+    prefetcher_.Fill(PullNothing);
+  }
+
+  void Compute(tf::OpKernelContext* context) override {
+    const std::lock_guard lock(mutex_);
+    std::vector<tf::Tensor> tensors;
+    const auto convert = [&](const std::vector<Output>& outputs) {
+      for (size_t i = 0; i < outputs.size(); ++i) {
+        TF_RETURN_IF_ERROR(AboutOutput(i, Append(outputs[i], declared_[i], &tensors)));
+      }
+      return Status();
+    };
+    bool ended = false;
+    OP_REQUIRES_OK(context, prefetcher_.Next(PullNothing, convert, &ended));
+    // An op has no way to end, so it repeats the error that stopped its pipeline.
+    OP_REQUIRES(context, !ended, prefetcher_.failure());
+    for (size_t i = 0; i < tensors.size(); ++i) context->set_output(i, tensors[i]);
+  }
+
+ private:
+  Status Append(const Output& output, const Declared& declared,
+                std::vector<tf::Tensor>* tensors) const {
+    if (declared.sparse) return AppendSparse(output, declared.dtype, device_, tensors);
+    tf::TensorShape shape;
+    TF_RETURN_IF_ERROR(output.DenseShape(&shape));
+    if (!declared.shape.IsCompatibleWith(shape)) {
+      return Invalid("its shape ", shape.DebugString(), " is not the declared shape ",
+                     declared.shape.DebugString());
+    }
+    return output.ToTensor(declared.dtype, shape, device_, &tensors->emplace_back());
+  }
+
+  std::mutex mutex_;
+  const Device device_;
+  std::vector<Declared> declared_;
+  Prefetcher prefetcher_;
+};
+
+REGISTER_KERNEL_BUILDER(Name("Dali").Device(tf::DEVICE_CPU), LegacyOp);
+REGISTER_KERNEL_BUILDER(Name("Dali").Device(tf::DEVICE_GPU), LegacyOp);
+
+}  // namespace
+}  // namespace dalitf

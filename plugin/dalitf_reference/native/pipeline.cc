@@ -1,0 +1,142 @@
+#include "pipeline.h"
+
+#include <algorithm>
+
+namespace dalitf {
+namespace {
+
+// Beyond these, DALI would exhaust the machine's memory or threads before it reported anything.
+constexpr int kMaxBatchSize = 1 << 24;
+constexpr int kMaxThreads = 4096;
+constexpr int kMaxDepth = 1024;
+
+Status CheckRange(const char* name, std::optional<int> value, int most) {
+  if (!value || (*value >= 1 && *value <= most)) return Status();
+  return Invalid(name, " must be between 1 and ", most, ", got ", *value);
+}
+
+Status CheckOptions(const PipelineOptions& options) {
+  TF_RETURN_IF_ERROR(CheckRange("batch_size", options.batch_size, kMaxBatchSize));
+  TF_RETURN_IF_ERROR(CheckRange("num_threads", options.num_threads, kMaxThreads));
+  TF_RETURN_IF_ERROR(
+      CheckRange(options.separated ? "cpu_prefetch_queue_depth" : "prefetch_queue_depth",
+                 options.cpu_depth, kMaxDepth));
+  TF_RETURN_IF_ERROR(CheckRange("gpu_prefetch_queue_depth", options.gpu_depth, kMaxDepth));
+  if (options.device_id.value_or(0) < 0 && options.device_id != kNoGpu) {
+    return Invalid("device_id must be a GPU's index or None, got ", *options.device_id);
+  }
+  if (options.separated && options.dynamic) {
+    return Invalid(
+        "exec_separated cannot be combined with exec_dynamic, which a pipeline has by default: "
+        "define the pipeline with exec_dynamic=False");
+  }
+  return Status();
+}
+
+daliPipelineParams_t ToParams(const PipelineOptions& options) {
+  daliPipelineParams_t params{};
+  if (options.batch_size) DALI_SET_PARAM(params, max_batch_size, *options.batch_size);
+  if (options.num_threads) DALI_SET_PARAM(params, num_threads, *options.num_threads);
+  // DALI takes any device_id that is present, even kNoGpu, as a request for CUDA.
+  if (options.device_id.value_or(kNoGpu) >= 0)
+    DALI_SET_PARAM(params, device_id, *options.device_id);
+  int executor = DALI_EXEC_ASYNC_PIPELINED;
+  if (options.separated) executor |= DALI_EXEC_IS_SEPARATED;
+  if (options.dynamic) executor |= DALI_EXEC_IS_DYNAMIC;
+  DALI_SET_PARAM(params, exec_type, static_cast<daliExecType_t>(executor));
+  DALI_SET_PARAM(params, prefetch_queue_depths,
+                 daliPrefetchQueueSizes_t{options.cpu_depth, options.gpu_depth});
+  DALI_SET_PARAM(params, enable_memory_stats, options.memory_stats);
+  return params;
+}
+
+// DALI's words for a missing GPU do not mention the argument that asked for one.
+Status ExplainBuildFailure(const Status& cause, std::optional<int> device_id) {
+  const std::string hint =
+      device_id.value_or(kNoGpu) == kNoGpu
+          ? ""
+          : " with device_id=" + std::to_string(*device_id) + " (None runs it without a GPU)";
+  return Error(cause.code(), "Cannot build the pipeline", hint, ". ", cause.message());
+}
+
+}  // namespace
+
+Status Pipeline::Build(const PipelineOptions& options) {
+  TF_RETURN_IF_ERROR(CheckOptions(options));
+  device_id_ = options.device_id;
+  depth_ = std::max(options.cpu_depth, options.gpu_depth);
+  dynamic_ = options.dynamic;
+
+  const daliPipelineParams_t params = ToParams(options);
+  daliPipeline_h pipeline = nullptr;
+  Status status = FromDali(daliPipelineDeserialize(&pipeline, options.serialized.data(),
+                                                   options.serialized.size(), &params));
+  if (status.ok()) {
+    handle_.reset(pipeline);
+    status = FromDali(daliPipelineBuild(pipeline));
+  }
+  return status.ok() ? Describe() : ExplainBuildFailure(status, device_id_);
+}
+
+Status Pipeline::Describe() {
+  int inputs = 0, outputs = 0;
+  RETURN_IF_DALI_ERROR(daliPipelineGetInputCount(handle(), &inputs));
+  RETURN_IF_DALI_ERROR(daliPipelineGetOutputCount(handle(), &outputs));
+  daliPipelineIODesc_t description{};
+  for (int i = 0; i < inputs; ++i) {
+    RETURN_IF_DALI_ERROR(daliPipelineGetInputDescByIdx(handle(), &description, i));
+    input_names_.push_back(description.name);
+  }
+  for (int i = 0; i < outputs; ++i) {
+    RETURN_IF_DALI_ERROR(daliPipelineGetOutputDesc(handle(), &description, i));
+    output_devices_.push_back(description.device);
+  }
+  return Status();
+}
+
+Status Pipeline::Run() { return FromDali(daliPipelineRun(handle())); }
+
+// Whether it is enough for TensorFlow's stream to wait for a run, while the host goes on.
+bool Pipeline::DeliversOnStream(const Device& device) const {
+  return dynamic_ && device.is_gpu() && device_id_ == device.placement.device_id &&
+         std::count(output_devices_.begin(), output_devices_.end(), DALI_STORAGE_CPU) == 0;
+}
+
+Status Pipeline::Pop(const Device& device, Results* results) {
+  daliPipelineOutputs_h outputs = nullptr;
+  RETURN_IF_DALI_ERROR(DeliversOnStream(device)
+                           ? daliPipelinePopOutputsAsync(handle(), &outputs, device.stream)
+                           : daliPipelinePopOutputs(handle(), &outputs));
+  results->handle.reset(outputs);
+  results->outputs.resize(output_devices_.size());
+  for (size_t i = 0; i < results->outputs.size(); ++i) {
+    TF_RETURN_IF_ERROR(results->outputs[i].Open(outputs, i, /*lasting=*/dynamic_));
+  }
+  return Status();
+}
+
+Status Pipeline::Save(std::string* state) {
+  daliCheckpoint_h checkpoint = nullptr;
+  const Status status = FromDali(daliPipelineGetCheckpoint(handle(), &checkpoint, nullptr));
+  if (!status.ok()) {
+    return Error(Code::kFailedPrecondition,
+                 "Cannot save the pipeline. Was it defined with enable_checkpointing=True? ",
+                 status.message());
+  }
+  const Owned<daliCheckpoint_h> owner(checkpoint);
+  const char* data = nullptr;
+  size_t size = 0;
+  RETURN_IF_DALI_ERROR(daliPipelineSerializeCheckpoint(handle(), checkpoint, &data, &size));
+  state->assign(data, size);
+  return Status();
+}
+
+Status Pipeline::Restore(const std::string& state) {
+  daliCheckpoint_h checkpoint = nullptr;
+  RETURN_IF_DALI_ERROR(
+      daliPipelineDeserializeCheckpoint(handle(), &checkpoint, state.data(), state.size()));
+  const Owned<daliCheckpoint_h> owner(checkpoint);
+  return FromDali(daliPipelineRestoreCheckpoint(handle(), checkpoint));
+}
+
+}  // namespace dalitf

@@ -1,0 +1,14 @@
+// A batch of samples of any shapes, as the three parts of a tf.SparseTensor.
+#pragma once
+
+#include <vector>
+
+#include "output.h"
+
+namespace dalitf {
+
+// Appends the indices, the values and the dense shape. `device` must be a CPU.
+Status AppendSparse(const Output& output, tf::DataType type, const Device& device,
+                    std::vector<tf::Tensor>* tensors);
+
+}  // namespace dalitf

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import tensorflow as tf
 from hypothesis import strategies as st
 
 from dalitf_conformance.areas.checkpoint.recipes import GRAPHS, Recipe
@@ -15,6 +16,8 @@ from dalitf_conformance.areas.checkpoint.saving import (
 )
 from dalitf_conformance.support.arrays import Batch, numbered
 from dalitf_conformance.support.bridge import Bridge
+from dalitf_conformance.support.data import read
+from dalitf_conformance.support.expect import refused, refused_or_right
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import cycled
 from dalitf_conformance.support.properties import ForAll
@@ -50,7 +53,7 @@ def test_restored_again_and_again(cpu_bridge: Bridge, folder: Path) -> None:
     prefix = save(iterator, folder)
     for count in range(20):
         restore(iterator, prefix)
-        expect_next(cpu_bridge, iterator, expected[3 : 3 + count % 5], f"restore {count}")
+        expect_next(cpu_bridge, iterator, expected[3 : 4 + count % 5], f"restore {count}")
 
 
 @requirement("CKPT-002")
@@ -100,6 +103,23 @@ def test_batch_size_of_the_dataset(cpu_bridge: Bridge, folder: Path) -> None:
     dataset = Recipe("ordered", batch_size=2).dataset(cpu_bridge, batch_size=7)
     expected = Recipe("ordered", batch_size=7).batches(cpu_bridge, 6)
     expect_resumption(cpu_bridge, dataset, expected, 2, folder)
+
+
+@requirement("CKPT-002")
+def test_after_a_failed_batch(cpu_bridge: Bridge, folder: Path) -> None:
+    """A plugin that does not go on after the error may refuse, but none may lose count."""
+    samples = numbered(10, [1])
+    uneven = [*samples[:2], samples[2].repeat(2), *samples[3:]]
+    pipeline = cpu_bridge.pipeline(lambda: read(uneven), 2, enable_checkpointing=True)
+    dataset = cpu_bridge.dataset(pipeline, tf.int64)
+    first = advanced(cpu_bridge, dataset, 1)
+    with refused("a batch of samples of two sizes"):
+        cpu_bridge.step(first, 1)
+    with refused_or_right():
+        second = cpu_bridge.iterate(dataset)
+        restore(second, save(first, folder))
+        expected = cycled(samples, batch_size=2, steps=3, first_step=2)
+        expect_next(cpu_bridge, second, expected, "restored to after the error")
 
 
 @requirement("CKPT-002")

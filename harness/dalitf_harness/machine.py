@@ -41,7 +41,7 @@ def usable_cores() -> int:
 
 
 def missing_software() -> Problem | None:
-    missing = [advice for module, advice in _NEEDED.items() if not _is_installed(module)]
+    missing = [advice for module, advice in _NEEDED.items() if not module_folder(module)]
     if not missing:
         return None
     return Problem("environment", f"this Python environment lacks {' and '.join(missing)}")
@@ -76,12 +76,13 @@ def describe_machine(settings: Settings) -> Environment:
     )
 
 
-def _is_installed(module: str) -> bool:
+def module_folder(module: str) -> Path | None:
+    """Where a package is installed, found without importing it."""
     try:
         spec = importlib.util.find_spec(module)
     except (ImportError, ValueError):
-        return False
-    return spec is not None and spec.origin is not None
+        return None
+    return Path(spec.origin).parent if spec and spec.origin else None
 
 
 def _cpu_name() -> str:

@@ -1,10 +1,12 @@
-"""What `bench` and `check` need before they can fork their children."""
+"""What `bench`, `check` and `doctor` find out before their own work."""
 
 from dalitf_harness.gpus import tensorflow_obstacle
-from dalitf_harness.isolation.remote import CallFailed, Remote
+from dalitf_harness.isolation.remote import CallFailed, call_once
 from dalitf_harness.settings import Settings
+from dalitf_harness.subject import describe_subject, load_subject
 from dalitf_harness.worker.startup import import_frameworks
 from dalitf_reports.errors import InputError
+from dalitf_reports.model import Plugin
 
 
 def get_ready(settings: Settings) -> str | None:
@@ -17,9 +19,18 @@ def get_ready(settings: Settings) -> str | None:
     return obstacle and f"no usable GPU: {obstacle}"
 
 
+def identified(settings: Settings, limit: float | None = None) -> Plugin:
+    """Load the subject in a child. Raises CallFailed."""
+    limit = limit or settings.load_limit
+    return call_once(_identify, settings, limit=limit, scale=settings.timeout_scale)
+
+
 def gpu_obstacle(settings: Settings) -> str | None:
-    with Remote(settings.timeout_scale) as remote:
-        try:
-            return remote.call(tensorflow_obstacle, 1, limit=120)
-        except CallFailed as failure:
-            return f"while TensorFlow listed the GPUs: {failure}"
+    try:
+        return call_once(tensorflow_obstacle, 1, limit=120, scale=settings.timeout_scale)
+    except CallFailed as failure:
+        return f"while TensorFlow listed the GPUs: {failure}"
+
+
+def _identify(settings: Settings) -> Plugin:
+    return describe_subject(load_subject(settings), settings)

@@ -39,5 +39,9 @@ class Settings(Struct, frozen=True, kw_only=True):
         return 900.0 if self.plugin == "reference" else 60.0
 
     @property
+    def is_installed_stock(self) -> bool:
+        return self.plugin == "nvidia" and self.plugin_dir is None
+
+    @property
     def module(self) -> str:
         return NAMED_SUBJECTS.get(self.plugin, self.plugin)

@@ -11,6 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from dalitf_harness.isolation.inside import note
 from dalitf_harness.machine import installed_version
 from dalitf_harness.settings import NAMED_SUBJECTS, STOCK_MODULE, Settings
 from dalitf_reports.model import Library, Plugin
@@ -92,11 +93,14 @@ def _recorded_loads() -> Iterator[dict[Path, str]]:
     def load_and_record(name: str) -> Any:
         path = Path(name).resolve()
         attempts[path] = ""
+        note(f"while loading {path}")
         try:
             return load(name)
         except Exception as error:
             attempts[path] = str(error) or type(error).__name__
             raise
+        finally:
+            note("")
 
     tf.load_op_library = load_and_record
     try:

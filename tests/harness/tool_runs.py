@@ -3,10 +3,12 @@
 A server imports them and forks for each command line, as the commands do for their children.
 """
 
+import importlib
 import json
 import os
 import subprocess
 import sys
+import sysconfig
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -20,9 +22,10 @@ class Ended:
     output: str
 
 
-def dalitf(folder, *arguments, **variables):
+def dalitf(folder, *arguments, site=None, **variables):
+    """`site` takes the place of site-packages for all that is not imported yet."""
     log = Path(folder, "output.txt")
-    request = [str(folder), str(log), [str(word) for word in arguments], variables]
+    request = [str(folder), str(log), [str(word) for word in arguments], site, variables]
     print(json.dumps(request), file=_server().stdin, flush=True)
     return Ended(int(_server().stdout.readline()), log.read_text())
 
@@ -41,13 +44,18 @@ def serve():
     from dalitf_harness.worker.startup import import_frameworks
 
     import_frameworks(Settings())
+    for command in ("bench", "check", "doctor"):
+        importlib.import_module(f"dalitf_harness.commands.{command}")
     for line in sys.stdin:
-        folder, log, arguments, variables = json.loads(line)
+        folder, log, arguments, site, variables = json.loads(line)
         if pid := os.fork():
             print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), flush=True)
             continue
         os.chdir(folder)
         os.environ.update(variables)
+        if site:
+            sys.path[sys.path.index(sysconfig.get_path("platlib"))] = site
+            sys.modules["nvidia"].__path__ = [f"{site}/nvidia"]
         output = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
         os.dup2(output, 1)
         os.dup2(output, 2)

@@ -7,16 +7,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dalitf_harness.bench.race import Contender, race
-from dalitf_harness.bench.stopwatch import identify
 from dalitf_harness.bench.table import lines_of
 from dalitf_harness.bench.workloads import Task
-from dalitf_harness.isolation.remote import CallFailed, Remote
+from dalitf_harness.isolation.remote import CallFailed
 from dalitf_harness.machine import describe_machine
+from dalitf_harness.readiness import identified
 from dalitf_harness.settings import Settings
 from dalitf_harness.supervisor.progress import heading
 from dalitf_harness.worker.jobs import with_imported_versions
 from dalitf_reports.benchmark import BENCH_FORMAT, Benchmark
-from dalitf_reports.model import Plugin
 from dalitf_reports.text import headline
 
 
@@ -32,12 +31,12 @@ def measure(
     """Raises CallFailed if the subject does not load. A baseline that does not is left out."""
     started = datetime.now(timezone.utc).isoformat(timespec="seconds")
     environment = with_imported_versions(describe_machine(subject))
-    environment = replace(environment, plugin=_loaded(subject))
+    environment = replace(environment, plugin=identified(subject))
     contenders = [Contender("subject", _name(subject), subject)]
     rival = None
     if baseline:
         try:
-            rival = _loaded(baseline)
+            rival = identified(baseline)
             contenders.append(Contender("baseline", _name(baseline), baseline))
         except CallFailed as failure:
             note = f"No baseline: {baseline.plugin} does not load: {headline(str(failure))}"
@@ -56,11 +55,6 @@ def measure(
         baseline=rival,
         workloads=tuple(workloads),
     )
-
-
-def _loaded(settings: Settings) -> Plugin:
-    with Remote(settings.timeout_scale) as remote:
-        return remote.call(identify, settings, limit=settings.load_limit)
 
 
 def _name(settings: Settings) -> str:

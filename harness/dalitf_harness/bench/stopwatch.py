@@ -10,18 +10,13 @@ import psutil
 from dalitf_harness.bench.sources import Bridged, Standalone
 from dalitf_harness.bench.workloads import Task
 from dalitf_harness.settings import Settings
-from dalitf_harness.subject import describe_subject, load_subject
-from dalitf_reports.model import Plugin
+from dalitf_harness.subject import load_subject
 
 # More than a pipeline's queues hold: batches that were made during the pause are not timed.
 _LEAD_IN = 6
 _SETTLE_LIMIT = 2.0
 _source: Bridged | Standalone
 _gpu_context: ctypes.c_void_p | None = None
-
-
-def identify(settings: Settings) -> Plugin:
-    return describe_subject(load_subject(settings), settings)
 
 
 def start(task: Task, device: str, plugin: Settings | None) -> None:

@@ -8,14 +8,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dalitf_harness.bench.workloads import TASKS
+from dalitf_harness.doctor.loading import diagnosis
 from dalitf_harness.isolation.remote import CallFailed
 from dalitf_harness.options import TOOL_OPTIONS, add_options, positive, tool_settings, word
 from dalitf_harness.readiness import get_ready
 from dalitf_harness.settings import NAMED_SUBJECTS, Settings
-from dalitf_harness.supervisor.progress import harmless, open_console
+from dalitf_harness.supervisor.progress import open_console
 from dalitf_reports.benchmark import BENCH_NAME, Benchmark, encode_benchmark
 from dalitf_reports.errors import InputError
 from dalitf_reports.output import write_files
+from dalitf_reports.text import printable
 
 _MOST_ROUNDS = 1000
 _LONGEST_TURN = 600
@@ -70,19 +72,19 @@ def execute(args: argparse.Namespace) -> int:
             [task for name, task in TASKS.items() if name in (args.only or TASKS)],
             rounds=args.rounds,
             seconds=args.seconds,
-            say=lambda text: console.print(harmless(text)),
+            say=lambda text: console.print(printable(text)),
         )
     except CallFailed as failure:
-        console.print(harmless(f"The plugin does not load: {failure}\n`dalitf doctor` says more."))
+        console.print(printable(f"The plugin does not load: {diagnosis(failure.outcome, subject)}"))
         return 1
     write_files(args.out, {BENCH_NAME: encode_benchmark(benchmark)})
-    console.print(harmless(f"\nResults: {args.out / BENCH_NAME}"))
+    console.print(printable(f"\nResults: {args.out / BENCH_NAME}"))
     return _exit_code(benchmark, baseline_demanded=bool(baseline and args.baseline))
 
 
 def _baseline(name: str | None, subject: Settings) -> Settings | None:
     if name is None:
-        name = "none" if (subject.plugin, subject.plugin_dir) == ("nvidia", None) else "nvidia"
+        name = "none" if subject.is_installed_stock else "nvidia"
     if word(name) == "none":
         return None
     plugin = word(name) if word(name) in NAMED_SUBJECTS else name.strip()

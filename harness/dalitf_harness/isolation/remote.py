@@ -41,5 +41,10 @@ class Remote(Child):
         return value
 
 
+def call_once(function: Callable[..., T], *args: object, limit: float, scale: float) -> T:
+    with Remote(scale) as remote:
+        return remote.call(function, *args, limit=limit)
+
+
 def _refuse(_: Errand) -> Outcome:
     return Outcome("not_run", "a remote call has no siblings")

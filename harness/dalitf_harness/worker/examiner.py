@@ -9,6 +9,7 @@ from functools import partial
 import pytest
 from msgspec.structs import replace
 
+from dalitf_harness.doctor.loading import diagnosis
 from dalitf_harness.isolation.messages import Outcome
 from dalitf_harness.machine import describe_machine
 from dalitf_harness.settings import Settings
@@ -62,7 +63,7 @@ class Examiner:
         elif probed.status == "not_run":
             self._give_up(Problem("environment", probed.message))
         else:
-            self.problem = Problem("load", probed.message)
+            self.problem = Problem("load", diagnosis(probed, self._settings))
             summary = probed.message.partition("\n")[0][:300]
             self._forced = replace_outcome(probed, message=summary, stack="", output="")
 

@@ -16,6 +16,11 @@ def DALIDataset(pipeline, **options):
     dataset = stock.DALIDataset(pipeline, **options)
     if FAULT == "skips":
         return dataset.skip(1)
+    if FAULT == "adds_one":
+        return dataset.map(lambda values: (values + 1,))
+    if FAULT == "drifts" and pipeline._enable_checkpointing:
+        offset = os.getpid()  # State that no checkpoint holds.
+        return dataset.map(lambda values: (values + offset,))
     if FAULT == "skips_later":
         return dataset.take(8).concatenate(dataset.skip(9))
     if FAULT == "watches_rivals":

@@ -1,0 +1,46 @@
+"""`dalitf check`"""
+
+import argparse
+import sys
+
+from dalitf_harness.findings import show
+from dalitf_harness.options import TOOL_OPTIONS, add_options, positive, tool_settings
+from dalitf_harness.readiness import get_ready
+from dalitf_harness.supervisor.progress import open_console
+from dalitf_harness.trial.target import read_target
+from dalitf_reports.errors import InputError
+
+_MOST_STEPS = 10_000
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "target",
+        metavar="FILE:PIPELINE",
+        help="a @pipeline_def function, a function that returns a Pipeline, or a Pipeline",
+    )
+    add(
+        "--arg",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="an argument of the function: a Python literal, or else text",
+    )
+    add("--steps", type=positive(int), default=10, metavar="N", help="batches (default: 10)")
+    add_options(add, TOOL_OPTIONS)
+
+
+def execute(args: argparse.Namespace) -> int:
+    settings = tool_settings(args)
+    target = read_target(args.target, args.arg)
+    if args.steps > _MOST_STEPS:
+        raise InputError(f"--steps is at most {_MOST_STEPS}")
+    if obstacle := get_ready(settings):
+        print(f"dalitf: {obstacle}", file=sys.stderr)
+        return 3
+    # These import TensorFlow.
+    from dalitf_harness.trial.course import trial
+    from dalitf_harness.trial.runner import Runner
+
+    return show(open_console(), trial(Runner(target, settings, args.steps)))

@@ -1,0 +1,31 @@
+"""`dalitf doctor`"""
+
+import argparse
+from itertools import chain
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dalitf_harness.doctor.visit import visit
+from dalitf_harness.findings import Finding, show
+from dalitf_harness.gpus import installed_gpus
+from dalitf_harness.options import TOOL_OPTIONS, add_options, tool_settings
+from dalitf_harness.supervisor.progress import open_console
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    meaning = "gpu demands a GPU, and cpu ignores it (default: examine one if the host has one)"
+    device = {**TOOL_OPTIONS["device"], "help": meaning}
+    add_options(parser.add_argument, {**TOOL_OPTIONS, "device": device})
+
+
+def execute(args: argparse.Namespace) -> int:
+    settings = tool_settings(args)
+    remarks = []
+    if args.device is None:
+        if installed_gpus()[0] or Path("/dev/nvidiactl").exists():
+            settings = replace(settings, device="gpu")
+        else:
+            advice = "Without one, the pipeline and the dataset both need device_id=None."
+            remarks.append(Finding("note", "this host shows no NVIDIA GPU", advice))
+    return show(open_console(), chain(visit(settings), remarks))

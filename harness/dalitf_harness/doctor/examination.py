@@ -1,0 +1,51 @@
+"""The part of the examination that needs TensorFlow and DALI imported. Each try has a child."""
+
+import shlex
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from dalitf_harness.doctor import probes, remedies
+from dalitf_harness.doctor.gpu import examine_gpu
+from dalitf_harness.doctor.inventory import DALI, installed
+from dalitf_harness.doctor.loading import load_failure, rebuilding, stale_libraries
+from dalitf_harness.findings import Finding
+from dalitf_harness.isolation.remote import CallFailed
+from dalitf_harness.readiness import identified
+from dalitf_harness.settings import Settings
+
+_LIMIT = 10.0
+
+
+def examine(settings: Settings) -> list[Finding]:
+    findings = list(_subject(settings))
+    if settings.device == "gpu":
+        findings += examine_gpu(settings, is_loaded=findings[0].level == "ok")
+    return [*findings, *_bytecode()]
+
+
+def _subject(settings: Settings) -> Iterator[Finding]:
+    try:
+        plugin = identified(settings, None if settings.plugin == "reference" else _LIMIT)
+    except CallFailed as failure:
+        yield load_failure(failure.outcome, settings)
+        return
+    path = Path(plugin.library.path) if plugin.library else None
+    yield Finding("ok", f"{settings.module} loads {path or ''}".strip())
+    yield from stale_libraries(plugin, settings)
+    if error := probes.error_of(settings, _LIMIT, probes.run_dali, "cpu"):
+        commands = [command for dali in installed(DALI)[:1] for command in remedies.reinstall(dali)]
+        yield Finding("FAULT", "DALI alone cannot run a pipeline", "", commands, error)
+    elif error := probes.error_of(settings, _LIMIT, probes.run_bridge, settings, "cpu"):
+        summary = "the plugin cannot deliver a batch on the CPU"
+        yield Finding("FAULT", summary, *rebuilding(settings, path), evidence=error)
+    else:
+        yield Finding("ok", "the plugin delivers a batch on the CPU")
+
+
+def _bytecode() -> Iterator[Finding]:
+    cached = Path(sys.modules["tensorflow"].__cached__)
+    if not cached.exists():
+        packages = Path(sys.modules["tensorflow"].__file__ or "").parents[1]
+        command = shlex.join([sys.executable, "-m", "compileall", "-qq", "-j0", str(packages)])
+        yield Finding("note", "TensorFlow has no bytecode, which slows every start", "", [command])

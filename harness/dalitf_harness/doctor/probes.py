@@ -1,0 +1,52 @@
+"""What is tried in children of a process that has imported TensorFlow and DALI."""
+
+import ctypes
+import io
+from collections.abc import Callable
+
+import numpy as np
+from nvidia.dali import Pipeline, fn
+from PIL import Image
+
+from dalitf_harness.bench.sources import Bridged, Standalone
+from dalitf_harness.bench.workloads import TASKS
+from dalitf_harness.isolation.remote import CallFailed, call_once
+from dalitf_harness.settings import Settings
+from dalitf_harness.subject import load_subject
+
+
+def error_of(settings: Settings, limit: float, probe: Callable[..., None], *args: object) -> str:
+    try:
+        call_once(probe, *args, limit=limit, scale=settings.timeout_scale)
+    except CallFailed as failure:
+        return str(failure)
+    return ""
+
+
+def run_dali(device: str) -> None:
+    Standalone(TASKS["tiny"], device).next_arrays()
+
+
+def run_bridge(settings: Settings, device: str) -> None:
+    expected = Standalone(TASKS["tiny"], device).next_arrays()
+    actual = Bridged(TASKS["tiny"], device, load_subject(settings).api).next_arrays()
+    if len(actual) != len(expected) or not all(map(np.array_equal, actual, expected)):
+        raise AssertionError("its first batch is not the one that DALI alone gives")
+
+
+def decode_on_gpu() -> None:
+    jpeg = io.BytesIO()
+    Image.new("RGB", (64, 64)).save(jpeg, "JPEG")
+    batch = [np.frombuffer(jpeg.getvalue(), np.uint8).copy()]
+    pipeline = Pipeline(batch_size=1, num_threads=1, device_id=0)
+    with pipeline:
+        pipeline.set_outputs(fn.decoders.image(fn.external_source(lambda: batch), device="mixed"))
+    pipeline.build()
+    pipeline.run()[0].as_cpu()
+
+
+def newest_cuda_of_driver() -> int:
+    """The major version."""
+    version = ctypes.c_int()
+    ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(version))
+    return version.value // 1000

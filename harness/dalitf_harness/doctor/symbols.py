@@ -1,0 +1,49 @@
+"""Reading a linker's symbol without binutils."""
+
+import ctypes
+import re
+from typing import Literal
+
+Owner = Literal["TensorFlow", "DALI", "the C++ runtime", "CUDA"]
+
+_OUTERMOST_NAME = re.compile(r"_Z(?:T[VIST]|GV|Thn?\d+_)?Z?N?[rVKRO]*(?:(\d+)(.*)|S[tsabiod])")
+# TensorFlow carries its own Abseil, Protocol Buffers, Eigen and the rest.
+_OWNERS: dict[Owner, str] = {
+    "TensorFlow": r"tensorflow|tsl|xla|stream_executor|absl|google|Eigen|nsync|TFE?_\w+",
+    "DALI": r"dali\w*",
+    "the C++ runtime": r"std|__gnu_cxx|__cxxabiv1|__cxa_\w+|__gxx_\w+",
+    "CUDA": r"_*cuda\w+|cu[A-Z]\w+",
+}
+
+
+def demangled(symbol: str) -> str:
+    """By the C++ runtime, which any machine that runs TensorFlow has."""
+    if not symbol.startswith("_Z"):
+        return symbol
+    try:
+        demangle = ctypes.CDLL("libstdc++.so.6")["__cxa_demangle"]
+    except OSError:
+        return symbol
+    demangle.restype = ctypes.c_void_p
+    address = demangle(symbol.encode(), None, None, ctypes.byref(ctypes.c_int()))
+    if not address:
+        return symbol
+    name = ctypes.string_at(address).decode()
+    ctypes.CDLL(None).free(ctypes.c_void_p(address))
+    return name
+
+
+def owner_of(symbol: str) -> Owner | None:
+    name = symbol
+    if found := _OUTERMOST_NAME.match(symbol):
+        name = found[2][: int(found[1])] if found[1] else "std"
+    return next((owner for owner, names in _OWNERS.items() if re.fullmatch(names, name)), None)
+
+
+def string_abi(library: bytes, symbol: str) -> int | None:
+    """The `_GLIBCXX_USE_CXX11_ABI` that a library was compiled with, where its symbols tell."""
+    if re.search(r"std::(string\b|basic_string<)", demangled(symbol)):
+        return 0
+    if b"cxx11" in library:
+        return 1
+    return 0 if re.search(rb"\0_ZNK?Ss", library) else None

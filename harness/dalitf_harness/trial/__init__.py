@@ -1,0 +1,1 @@
+"""Trying a user's own pipeline through the subject, for `dalitf check`."""

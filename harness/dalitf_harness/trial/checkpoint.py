@@ -1,0 +1,46 @@
+"""Saving the iterator half-way, and going on from there in another process."""
+
+from tempfile import TemporaryDirectory
+
+from dalitf_harness.findings import Finding
+from dalitf_harness.isolation.remote import CallFailed
+from dalitf_harness.trial.arguments import PIPELINE_SIGNATURE
+from dalitf_harness.trial.batches import difference
+from dalitf_harness.trial.runner import Runner
+from dalitf_harness.trial.survey import Survey
+
+
+def try_checkpoint(runner: Runner, survey: Survey) -> Finding:
+    if "enable_checkpointing" not in PIPELINE_SIGNATURE.parameters:
+        return Finding("note", "no checkpoint: this DALI has none")
+    crossing = runner.crossing(survey)
+    before = len(survey.batches) // 2
+    after = len(survey.batches) - before
+    with TemporaryDirectory(prefix="dalitf-") as folder:
+        try:
+            saved = runner.call(crossing.save, f"{folder}/checkpoint", before, after)
+        except CallFailed as failure:
+            return _unsaved(failure, runner, survey)
+        try:
+            restored = runner.call(crossing.restore, f"{folder}/checkpoint", after)
+        except CallFailed as failure:
+            summary = "a checkpoint is saved, but cannot be restored"
+            return Finding("FAULT", summary, evidence=runner.evidence(failure))
+    if differs := difference(restored, saved.following):
+        return Finding("FAULT", f"a restored checkpoint does not go on where it was: {differs}")
+    return Finding(
+        "ok",
+        f"a checkpoint before batch {before} resumes exactly, in another process",
+        "" if saved.was_enabled else "For that, give the pipeline enable_checkpointing=True.",
+    )
+
+
+def _unsaved(failure: CallFailed, runner: Runner, survey: Survey) -> Finding:
+    evidence = runner.evidence(failure)
+    is_refusal = failure.outcome.status == "failed"
+    if is_refusal and (survey.has_sources or any(survey.on_gpu)):
+        reason = "with external sources" if survey.has_sources else "on a GPU"
+        return Finding("note", f"no checkpoint: the plugin refuses one {reason}", evidence=evidence)
+    if is_refusal and evidence.startswith("UnimplementedError"):
+        return Finding("note", "no checkpoint: the plugin does not offer one", evidence=evidence)
+    return Finding("FAULT", "a checkpoint cannot be saved", evidence=evidence)

@@ -1,0 +1,115 @@
+import shutil
+import textwrap
+
+import numpy as np
+import pytest
+
+from harness.tool_runs import SUBJECTS, dalitf
+
+
+@pytest.fixture
+def check(tmp_path):
+    shutil.copy(SUBJECTS / "own_pipelines.py", tmp_path / "my file.py")
+    (tmp_path / "data").mkdir()
+    for number in range(8):
+        np.save(tmp_path / f"data/{number}.npy", np.full(3, number, np.int32))
+    return lambda name, *more, **variables: dalitf(
+        tmp_path, "check", f"my file.py:{name}", "--steps=4", *more, **variables
+    )
+
+
+def test_a_sound_pipeline_passes_every_step(check):
+    ended = check("training", "--arg", "root=data", "--arg", "batch_size = 2")
+    assert ended.code == 0, ended.output
+    assert "output_dtypes=(tf.int32, tf.float32)," in ended.output
+    assert "output_shapes=((2, 3), (2,))," in ended.output
+    for words in ("same bytes", "resumes exactly", "checkpointing=True", "2 shards get different"):
+        assert words in ended.output
+
+
+def test_the_printed_declaration_runs(check, tmp_path):
+    output = check("training", "--arg=root=data").output
+    code = textwrap.dedent(output.partition("seen:\n")[2].partition("Its batch_size")[0])
+    with (tmp_path / "my file.py").open("a") as file:
+        print(
+            code,
+            "print(next(iter(dataset))[0].shape, file=open('shape', 'w'))",
+            sep="\n",
+            file=file,
+        )
+    check("absent")
+    assert "states no batch_size" in output
+    assert (tmp_path / "shape").read_text() == "(4, 3)\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "words"),
+    [
+        ("factory", 0, ["factory(batch_size=4),", "device_id=None, not its own"]),
+        ("ready_made", 0, ["ready_made,", "((3, 3),)", "has no seed", "takes no shard_id"]),
+        ("growing", 0, ["WithInputs(", "((2, None, 4),)", "over 3 batches", "refuses one with"]),
+        ("ragged", 1, ["output 1 is not uniform", "(1,), (2,)", "fn.pad"]),
+        ("with_python", 1, ["Python operators: PythonFunction"]),
+        ("unfed", 3, ["input_datasets={'images': ...}"]),
+        ("unrepeatable", 3, ["two runs in DALI alone differ"]),
+        ("doubles", 1, ["output 0 is float64", "the plugin fails"]),
+        ("on_gpu", 3, ["Add --device gpu"]),
+        ("drops_shard_id", 1, ["shard_id does not reach the reader files"]),
+        ("takes_no_shard_id", 1, ["takes num_shards, but no shard_id"]),
+        ("ignores_shards", 1, ["shard_id has no effect"]),
+        ("aborting", 1, ["fails in DALI alone", "SIGABRT", "in aborting"]),
+    ],
+)
+def test_each_kind_of_pipeline_is_explained(check, name, code, words):
+    ended = check(name)
+    assert (ended.code, [w for w in words if w not in ended.output]) == (code, []), ended.output
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ("aborts", "died of SIGABRT"),
+        ("skips", "batch 0 is the one that was due as batch 1"),
+        ("adds_one", "batch 0, output 0 has other values in 3 of 3 samples"),
+        ("drifts", "does not go on where it was"),
+    ],
+)
+def test_a_faulty_subject_is_blamed(check, fault, words):
+    ended = check("ready_made", "--plugin=faulty_plugin", FAULT=fault)
+    assert (ended.code, words in ended.output) == (1, True), ended.output
+
+
+def test_an_omitted_batch_size_is_found_in_a_file_saved_on_windows(check, tmp_path):
+    path = tmp_path / "my file.py"
+    text = f"def load(p): return DALIDataset(p, output_dtypes=())\n{path.read_text()}"
+    path.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    ended = check("ready_made")
+    assert ended.code == 1
+    assert "my file.py:1 declares a dataset without batch_size" in ended.output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["trainnig"], "has no trainnig; it has samples, training"),
+        (["training"], "needs --arg root=VALUE"),
+        (["factory", "--arg=size=2"], "takes no size; it takes batch_size"),
+        (["ready_made", "--arg=a=1"], "takes no arguments"),
+        (["undecorated"], "is @pipeline_def missing?"),
+        (["os.sep"], "is str, not a Pipeline"),
+        (["training", "--arg=root"], "is not NAME=VALUE"),
+        ([""], "is not FILE:PIPELINE"),
+    ],
+)
+def test_wrong_usage_exits_2_with_its_cause(check, arguments, words):
+    ended = check(*arguments)
+    assert (ended.code, words in ended.output) == (2, True), ended.output
+
+
+@pytest.mark.parametrize(
+    ("text", "words"), [("def f(:", "is not Python"), ("exit(0)", "cannot be imported: SystemExit")]
+)
+def test_a_file_that_cannot_be_imported_exits_2(check, tmp_path, text, words):
+    (tmp_path / "my file.py").write_text(text)
+    ended = check("f")
+    assert (ended.code, words in ended.output) == (2, True), ended.output

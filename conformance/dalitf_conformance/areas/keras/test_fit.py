@@ -133,5 +133,5 @@ def test_mirrored(bridge: Bridge) -> None:
     )
     with strategy.scope():
         model = linear_model()
-    model.fit(distributed, epochs=2, steps_per_epoch=40 * shards, shuffle=False, verbose=0)
+    model.fit(distributed, epochs=2, steps_per_epoch=20 * shards**2, shuffle=False, verbose=0)
     expect_close(model.get_weights(), TRUTH, 0.1, "weights")

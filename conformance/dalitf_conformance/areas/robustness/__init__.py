@@ -1,0 +1,1 @@
+"""Bad pipelines and arguments, errors in mid-stream, teardown, long runs and leaks."""

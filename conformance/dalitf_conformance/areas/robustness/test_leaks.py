@@ -1,0 +1,125 @@
+"""Memory, threads and file descriptors, over many steps and many iterators."""
+
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from dalitf_conformance.areas.robustness.faults import Faulty, attempt
+from dalitf_conformance.areas.robustness.feeding import INPUT_MODES, fed
+from dalitf_conformance.areas.robustness.usage import meters
+from dalitf_conformance.support.arrays import noise
+from dalitf_conformance.support.bridge import Bridge, Dataset
+from dalitf_conformance.support.delivery import delivering, dtypes_of, readers
+from dalitf_conformance.support.executors import Executor
+from dalitf_conformance.support.growth import expect_flat
+from dalitf_conformance.support.marks import applies, cases, requirement
+
+SAMPLES = noise("float32", (5, 16, 16))
+OUTPUTS = [SAMPLES, noise("int64", (3, 2))]
+STEPS = 400
+ITERATORS = 6
+# Half of the smallest block that malloc hands out.
+BYTES_PER_STEP = 16
+BYTES_PER_ITERATOR = 1024
+kinds = cases("kind", ["default", "pipelined", "separated"])
+
+
+def _expect_flat_steps(bridge: Bridge, dataset: Dataset) -> None:
+    """TensorFlow takes the steps and keeps one of them, which costs less than a loop in Python."""
+    with bridge.scope():
+        iterator = bridge.iterate(dataset.shard(STEPS, STEPS - 1))
+    expect_flat(meters(STEPS * BYTES_PER_STEP), iterator.__next__, f"{STEPS} steps")
+
+
+def _expect_flat_iterators(use: Callable[[int], object], each: int = BYTES_PER_ITERATOR) -> None:
+    def work() -> None:
+        for number in range(ITERATORS):
+            use(number)
+
+    expect_flat(meters(ITERATORS * each), work, f"{ITERATORS} iterators")
+
+
+@requirement("ROBUST-015")
+@kinds
+def test_no_leak_over_steps(cpu_bridge: Bridge, kind: str) -> None:
+    _expect_flat_steps(cpu_bridge, delivering(cpu_bridge, OUTPUTS, 1, executor=Executor(kind)))
+
+
+@requirement("ROBUST-015")
+@cases("mode", INPUT_MODES)
+def test_no_leak_over_steps_of_an_input(cpu_bridge: Bridge, mode: str) -> None:
+    _expect_flat_steps(cpu_bridge, fed(cpu_bridge, SAMPLES, 2, mode, Executor()))
+
+
+@requirement("ROBUST-015")
+def test_no_leak_over_large_steps(bridge: Bridge) -> None:
+    iterator = bridge.iterate(delivering(bridge, [noise("uint8", (2, 1024, 1024))], 4))
+    expect_flat(meters(1 << 18), lambda: bridge.step(iterator, 8), "8 steps of 4 MiB")
+
+
+@requirement("ROBUST-015")
+def test_no_leak_over_steps_of_the_legacy_op(cpu_bridge: Bridge) -> None:
+    pipeline = readers(cpu_bridge, OUTPUTS, 1)
+    with tf.Graph().as_default(), cpu_bridge.scope(), tf.compat.v1.Session() as session:
+        outputs = cpu_bridge.api.DALIIterator()(
+            pipeline=pipeline,
+            shapes=[(1, 16, 16), ()],
+            dtypes=list(dtypes_of(OUTPUTS)),
+            sparse=[False, True],
+            device_id=None,
+        )
+        step = session.make_callable([outputs[0].op])
+
+        def work() -> None:
+            for _ in range(STEPS):
+                step()
+
+        expect_flat(meters(STEPS * BYTES_PER_STEP), work, f"{STEPS} steps")
+
+
+@requirement("ROBUST-016")
+@kinds
+def test_no_leak_over_iterators(bridge: Bridge, kind: str) -> None:
+    dataset = delivering(bridge, OUTPUTS, 2, executor=Executor(kind))
+    _expect_flat_iterators(lambda steps: bridge.take(dataset, steps))
+
+
+@requirement("ROBUST-016")
+def test_no_leak_over_datasets(bridge: Bridge) -> None:
+    """Of one pipeline, because TensorFlow keeps a kernel for each different one."""
+    pipeline = readers(bridge, OUTPUTS, 2)
+    _expect_flat_iterators(lambda n: bridge.take(bridge.dataset(pipeline, dtypes_of(OUTPUTS)), n))
+
+
+@requirement("ROBUST-016")
+@cases("mode", INPUT_MODES)
+def test_no_leak_over_iterators_of_an_input(bridge: Bridge, mode: str) -> None:
+    dataset = fed(bridge, noise("float32", (6, 64, 64)), 2, mode, Executor(), epochs=1)
+    _expect_flat_iterators(lambda steps: bridge.take(dataset, steps))
+
+
+@requirement("ROBUST-016")
+@cases("fault", ["bad_operand", "non_uniform"])
+def test_no_leak_over_iterators_that_fail(bridge: Bridge, fault: str) -> None:
+    dataset = Faulty(fault, [0]).dataset(bridge, Executor())
+    # An error itself leaves some 2 KiB behind.
+    _expect_flat_iterators(lambda _: attempt(bridge, bridge.iterate(dataset)), each=8192)
+
+
+@requirement("ROBUST-016")
+@applies(dali=">=1.53")
+def test_no_leak_over_restores(cpu_bridge: Bridge) -> None:
+    """By the ops that `tf.train.Checkpoint` uses, without the records that it keeps."""
+    pipeline = readers(cpu_bridge, OUTPUTS, 2, enable_checkpointing=True)
+    iterator: Any = cpu_bridge.iterate(cpu_bridge.dataset(pipeline, dtypes_of(OUTPUTS)))
+
+    def save_and_restore(_: int) -> None:
+        with cpu_bridge.scope():
+            next(iterator)
+            state = tf.raw_ops.SerializeIterator(resource_handle=iterator._iterator_resource)
+            tf.raw_ops.DeserializeIterator(
+                resource_handle=iterator._iterator_resource, serialized=state
+            )
+
+    _expect_flat_iterators(save_and_restore)

@@ -1,0 +1,48 @@
+"""Runs that are long enough for a counter to wrap, or a ring to slip."""
+
+import numpy as np
+
+from dalitf_conformance.areas.robustness.feeding import INPUT_MODES, fed
+from dalitf_conformance.support.arrays import noise
+from dalitf_conformance.support.bridge import Bridge, Dataset
+from dalitf_conformance.support.delivery import delivering
+from dalitf_conformance.support.executors import Executor
+from dalitf_conformance.support.expect import expect_batches
+from dalitf_conformance.support.marks import cases, requirement
+from dalitf_conformance.support.oracles import cycled
+from dalitf_harness import context
+
+pytestmark = requirement("ROBUST-014")
+
+# A prime, so that a slip by a round number of steps shows.
+SAMPLES = noise("int64", (61, 2))
+CHUNK = 1100
+
+
+def _expect_run(bridge: Bridge, dataset: Dataset, batch_size: int, chunks: int) -> None:
+    """TensorFlow gathers the steps in chunks, which costs far less than a loop in Python."""
+    with bridge.scope():
+        iterator = bridge.iterate(dataset.batch(CHUNK))
+    for first in range(0, chunks * CHUNK, CHUNK):
+        what = f"steps {first} to {first + CHUNK - 1}"
+        context.note(what)
+        positions = np.arange(first * batch_size, (first + CHUNK) * batch_size)
+        expected = SAMPLES[positions.reshape(CHUNK, batch_size) % len(SAMPLES)]
+        expect_batches(bridge.step(iterator, 1), [(expected,)], what)
+
+
+@cases("kind", ["default", "pipelined", "separated"])
+def test_long_run(cpu_bridge: Bridge, kind: str) -> None:
+    dataset = delivering(cpu_bridge, [SAMPLES], 1, executor=Executor(kind, 3), num_threads=1)
+    _expect_run(cpu_bridge, dataset, 1, chunks=10 if kind == "default" else 2)
+
+
+@cases("mode", INPUT_MODES)
+def test_long_run_of_an_input(cpu_bridge: Bridge, mode: str) -> None:
+    _expect_run(cpu_bridge, fed(cpu_bridge, SAMPLES, 2, mode, Executor()), 2, chunks=4)
+
+
+def test_long_run_step_by_step(bridge: Bridge) -> None:
+    outputs = [SAMPLES, noise("uint8", (7, 3, 5))]
+    batches = bridge.take(delivering(bridge, outputs, 2), CHUNK)
+    expect_batches(batches, cycled(*outputs, batch_size=2, steps=CHUNK))

@@ -1,0 +1,75 @@
+"""Good batches after bad ones.
+
+Every executor survives a batch that the plugin refuses; only the dynamic one an operator's error.
+"""
+
+from hypothesis import strategies as st
+
+from dalitf_conformance.areas.robustness.faults import (
+    OPERATOR_FAULTS,
+    OUTPUT_FAULTS,
+    Faulty,
+    expect_recovery,
+)
+from dalitf_conformance.support.bridge import Bridge
+from dalitf_conformance.support.executors import Executor, needs_dynamic
+from dalitf_conformance.support.expect import expect_batches
+from dalitf_conformance.support.marks import cases, requirement, time_limit
+from dalitf_conformance.support.properties import ForAll
+
+MANY = (1, 3, 5, 6, 7, 8, 9, 12)
+
+
+def _expect_ignored(bridge: Bridge, faulty: Faulty, executor: Executor) -> None:
+    with bridge.scope():
+        dataset = faulty.dataset(bridge, executor).ignore_errors()
+    expected = faulty.good_batches()
+    expect_batches(bridge.take(dataset, len(expected)), expected)
+
+
+@requirement("ROBUST-008")
+@needs_dynamic
+@cases("fault", OPERATOR_FAULTS)
+def test_one_error(bridge: Bridge, fault: str) -> None:
+    for step in (0, 11):
+        expect_recovery(bridge, Faulty(fault, [step]), Executor("dynamic"))
+
+
+@requirement("ROBUST-008")
+@needs_dynamic
+def test_fewer_errors_than_the_queue_is_deep(bridge: Bridge, for_all: ForAll) -> None:
+    def holds(case: tuple[tuple[str, str], list[int], int]) -> None:
+        (fault, kind), bad, spare = case
+        expect_recovery(bridge, Faulty(fault, bad), Executor(kind, len(bad) + spare))
+
+    survived = [(fault, "dynamic") for fault in OPERATOR_FAULTS + OUTPUT_FAULTS]
+    survived += [(fault, "pipelined") for fault in OUTPUT_FAULTS]
+    bad = st.lists(st.integers(0, 12), min_size=1, max_size=5, unique=True).map(sorted)
+    for_all(st.tuples(st.sampled_from(survived), bad, st.integers(1, 3)), holds, examples=12)
+
+
+@requirement("ROBUST-008")
+@needs_dynamic
+@cases("fault", ["corrupt_image", "non_uniform"])
+def test_many_errors(bridge: Bridge, fault: str) -> None:
+    expect_recovery(bridge, Faulty(fault, MANY), Executor("dynamic"))
+
+
+@requirement("ROBUST-008")
+@time_limit(1)
+def test_many_errors_without_dynamic_executor(cpu_bridge: Bridge) -> None:
+    expect_recovery(cpu_bridge, Faulty("non_uniform", MANY), Executor("pipelined"))
+
+
+@requirement("ROBUST-010")
+@needs_dynamic
+@cases("fault", OPERATOR_FAULTS + OUTPUT_FAULTS)
+def test_errors_ignored(cpu_bridge: Bridge, fault: str) -> None:
+    _expect_ignored(cpu_bridge, Faulty(fault, [0, 6, 7]), Executor("dynamic", 5))
+
+
+@requirement("ROBUST-010")
+@needs_dynamic
+@time_limit(1)
+def test_many_errors_ignored(cpu_bridge: Bridge) -> None:
+    _expect_ignored(cpu_bridge, Faulty("non_uniform", MANY), Executor("dynamic"))

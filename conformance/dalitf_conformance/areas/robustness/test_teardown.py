@@ -1,0 +1,117 @@
+"""Iterators, and what they were made from, are dropped at any point."""
+
+import gc
+import os
+import pickle
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+from dalitf_conformance.areas.robustness import unfinished
+from dalitf_conformance.areas.robustness.faults import Faulty, attempt
+from dalitf_conformance.areas.robustness.feeding import INPUT_MODES, fed
+from dalitf_conformance.support.arrays import noise
+from dalitf_conformance.support.bridge import Bridge, Dataset
+from dalitf_conformance.support.delivery import delivering
+from dalitf_conformance.support.executors import EXECUTORS, Executor
+from dalitf_conformance.support.expect import expect_batches
+from dalitf_conformance.support.marks import cases, requirement, time_limit
+from dalitf_conformance.support.oracles import cycled
+from dalitf_harness import context
+
+# Large enough that DALI is still at work, and that memory freed too early is unmapped.
+SAMPLES = noise("float32", (5, 256, 256))
+executors = cases("executor", EXECUTORS)
+
+
+def _drop_after_each(bridge: Bridge, dataset: Dataset, last: int, length: int) -> None:
+    expected = cycled(SAMPLES, batch_size=2, steps=length)
+    for steps in range(last + 1):
+        what = f"an iterator that is dropped after {steps} steps"
+        context.note(what)
+        expect_batches(bridge.take(dataset, steps), expected[:steps], what)
+
+
+@requirement("ROBUST-012")
+@executors
+def test_dropped_at_any_step(bridge: Bridge, executor: str) -> None:
+    for depth in (1, 6):
+        dataset = delivering(bridge, [SAMPLES], 2, executor=Executor(executor, depth))
+        _drop_after_each(bridge, dataset, last=3, length=3)
+
+
+@requirement("ROBUST-012")
+@cases("kind", ["default", "pipelined"])
+@cases("mode", INPUT_MODES)
+def test_dropped_at_any_step_of_an_input(bridge: Bridge, mode: str, kind: str) -> None:
+    dataset = fed(bridge, SAMPLES, 2, mode, Executor(kind, 3), epochs=2)
+    _drop_after_each(bridge, dataset, last=6, length=5)
+
+
+@requirement("ROBUST-012")
+@executors
+def test_dropped_around_an_error(bridge: Bridge, executor: str) -> None:
+    for fault in ("bad_operand", "non_uniform"):
+        dataset = Faulty(fault, [2]).dataset(bridge, Executor(executor))
+        for steps in (1, 3, 4):
+            context.note(f"{fault} in batch 2, dropped after {steps} steps")
+            iterator = bridge.iterate(dataset)
+            for _ in range(steps):
+                attempt(bridge, iterator)
+            del iterator
+    expect_batches(bridge.take(dataset, 2), Faulty(fault, [2]).good_batches()[:2], "afterwards")
+
+
+@requirement("ROBUST-012")
+def test_dropped_by_another_thread(bridge: Bridge) -> None:
+    dataset = delivering(bridge, [SAMPLES], 2)
+    iterators = [bridge.iterate(dataset) for _ in range(3)]
+    bridge.step(iterators[0], 1)
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(iterators.clear).result()
+    expect_batches(bridge.take(dataset, 3), cycled(SAMPLES, batch_size=2, steps=3))
+
+
+@requirement("ROBUST-012")
+def test_dropped_under_prefetch(cpu_bridge: Bridge) -> None:
+    with cpu_bridge.scope():
+        dataset = delivering(cpu_bridge, [SAMPLES], 2).prefetch(8)
+    _drop_after_each(cpu_bridge, dataset, last=3, length=3)
+
+
+@requirement("ROBUST-012")
+@time_limit(60)
+def test_alive_at_exit() -> None:
+    """In a real interpreter, since a forked child never runs destructors and exit handlers."""
+    here = context.current()
+    ended = subprocess.run(
+        [sys.executable, "-m", unfinished.__name__],
+        input=pickle.dumps(context.Context(here.settings, here.scratch)),
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+        capture_output=True,
+        check=False,
+    )
+    finished = unfinished.LAST_WORDS.encode() in ended.stdout
+    if ended.returncode or not finished:
+        raise AssertionError(
+            f"a program that ends with live iterators: expected exit status 0, got "
+            f"{ended.returncode} {'after' if finished else 'before'} its last line\n"
+            f"{ended.stderr[-1500:].decode(errors='replace')}"
+        )
+
+
+@requirement("ROBUST-013")
+@cases("source", ["reader", *INPUT_MODES])
+def test_iterator_outlives_its_dataset(bridge: Bridge, source: str) -> None:
+    def dataset(seed: int) -> Dataset:
+        samples = noise("float32", (5, 64, 64), seed)
+        if source == "reader":
+            return delivering(bridge, [samples], 2)
+        return fed(bridge, samples, 2, source, Executor())
+
+    iterator = bridge.iterate(dataset(seed=1))
+    gc.collect()
+    # Another dataset takes over whatever memory was let go.
+    bridge.take(dataset(seed=2), 2)
+    expected = cycled(noise("float32", (5, 64, 64), seed=1), batch_size=2, steps=8)
+    expect_batches(bridge.step(iterator, 8), expected)

@@ -1,0 +1,32 @@
+"""A program that ends with iterators alive. It reads its pickled `Context` from stdin."""
+
+import pickle
+import sys
+from typing import Any
+
+from dalitf_conformance.areas.robustness.feeding import fed
+from dalitf_conformance.support.arrays import noise
+from dalitf_conformance.support.bridge import current_bridge
+from dalitf_conformance.support.delivery import delivering
+from dalitf_conformance.support.executors import Executor
+from dalitf_harness import context
+
+LAST_WORDS = "The program has come to its end."
+
+
+def leave_running() -> list[Any]:
+    bridge, samples = current_bridge(), noise("float32", (6, 64, 64))
+    datasets = [
+        delivering(bridge, [samples], 2, executor=Executor("default", 4)),
+        delivering(bridge, [samples], 2, executor=Executor("pipelined")),
+        fed(bridge, samples, 2, "samples", Executor()),
+    ]
+    unused, used = ([bridge.iterate(dataset) for dataset in datasets] for _ in range(2))
+    with bridge.scope():
+        return [unused, used, [next(iterator) for iterator in used]]
+
+
+if __name__ == "__main__":
+    context.enter(pickle.load(sys.stdin.buffer))
+    alive = leave_running()
+    print(LAST_WORDS)

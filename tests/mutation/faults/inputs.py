@@ -1,0 +1,132 @@
+import tensorflow as tf
+
+from mutation.mutants import blind
+from mutation.seams import api, constructor, dataset_op
+from mutation.tampering import each_input, each_source, each_wrapper, last_zeroed
+
+
+@blind(dataset_op)
+def input_names_sorted(op):
+    """the inputs' names are sorted, and their datasets are not"""
+    op["input_names"] = sorted(op["input_names"])
+
+
+@blind(constructor)
+def fourth_input_starts_late(call):
+    """the fourth input loses its first element"""
+    each_input(call, lambda dataset, index, _: dataset.skip(1) if index == 3 else dataset)
+
+
+@blind(dataset_op)
+def later_layouts_dropped(op):
+    """only the first input keeps its layout"""
+    op["input_layouts"] = [layout * (i == 0) for i, layout in enumerate(op["input_layouts"])]
+
+
+@blind(dataset_op)
+def first_input_sets_batch_mode(op):
+    """every input takes the batch mode of the first"""
+    op["input_batched"] = [op["input_batched"][0] for _ in op["input_batched"]]
+
+
+@blind(constructor)
+def batch_none_means_samples(call):
+    """`Input(batch=None)` does not look at the pipeline"""
+    each_wrapper(call, lambda _, options: options.update(batch=bool(options["batch"])))
+
+
+@blind(constructor)
+def short_input_batch_dropped(call):
+    """a batched input loses each batch that is not full"""
+
+    def full(dataset, _, batched):
+        size = call.get("batch_size", 1)
+        return dataset.filter(lambda t: tf.reduce_all(tf.shape(t)[:1] >= size)) if batched else dataset
+
+    each_input(call, full)
+
+
+@blind(constructor)
+def last_samples_padded(call):
+    """a per-sample input's last partial batch is filled from its start"""
+
+    def padded(dataset, _, batched):
+        if batched is not False or not tf.executing_eagerly() or dataset.cardinality() <= 0:
+            return dataset
+        return dataset.concatenate(dataset.repeat().take(-len(dataset) % call.get("batch_size", 1)))
+
+    each_input(call, padded)
+
+
+@blind(constructor)
+def deep_queue_loses_last_batch(call):
+    """with a queue of 4 or more, a finite input loses its last element"""
+
+    def shortened(dataset, *_):
+        count = dataset.cardinality()
+        return dataset.take(tf.where(count > 0, count - 1, -1))
+
+    if call.get("prefetch_queue_depth", 2) >= 4:
+        each_input(call, shortened)
+
+
+@blind(dataset_op)
+def inputs_shorter_than_queue_yield_nothing(op):
+    """inputs that end before the queue is full yield no batch"""
+    depth = op["prefetch_queue_depth"]
+    if op["input_names"] and depth > 2:
+        batches = op.batches()
+        return batches.skip(depth - 1).take(1).flat_map(lambda *_: batches)
+    return None
+
+
+@blind(constructor)
+def shorter_second_input_repeats(call):
+    """the dataset ends with its first input alone: the others repeat"""
+    each_input(call, lambda dataset, index, _: dataset.repeat() if index else dataset)
+
+
+@blind(constructor)
+def uint16_input_cut_short(call):
+    """each element of a uint16 input loses its last value"""
+    each_input(call, lambda d, *_: d.map(last_zeroed) if d.element_spec.dtype == tf.uint16 else d)
+
+
+@blind(constructor)
+def input_error_swallowed(call):
+    """an error in an input dataset is skipped in silence"""
+    each_input(call, lambda dataset, *_: dataset.ignore_errors())
+
+
+@blind(constructor)
+def conflicting_layout_accepted(call):
+    """a layout that contradicts the pipeline's is dropped, not refused"""
+    try:
+        call.proceed()
+    except (ValueError, RuntimeError):
+        each_wrapper(call, lambda _, options: options.update(layout=None))
+
+
+@blind(constructor)
+def plain_dataset_takes_inputs(call):
+    """`DALIDataset` ignores `input_datasets`, and does not refuse it"""
+    if isinstance(call.args[0], api().DALIDataset):
+        call.pop("input_datasets", None)
+
+
+@blind(constructor)
+def source_loses_first_item(call):
+    """the item of a `source=` that told its type is not fed"""
+    each_source(call, lambda items: items.skip(1))
+
+
+@blind(constructor)
+def source_always_cycles(call):
+    """a finite `source=` begins again, whatever its `cycle`"""
+    each_source(call, lambda items: items.repeat())
+
+
+@blind(constructor)
+def source_restarts_at_128(call):
+    """a `source=` begins again after 128 items"""
+    each_source(call, lambda items: items.take(128).concatenate(items.skip(128).take(1).flat_map(lambda _: items)))

@@ -1,0 +1,110 @@
+import tensorflow as tf
+
+from mutation.mutants import blind
+from mutation.seams import constructor, dataset_op
+from mutation.tampering import each_batch, last_zeroed, of_dtype, zeroed_from
+
+
+@blind(dataset_op)
+def int64_through_double(op):
+    """int64 values above 2**53 lose their low bits"""
+    return of_dtype(op, tf.int64, lambda t: tf.where(t > 2**53, t // 1024 * 1024, t))
+
+
+@blind(dataset_op)
+def uint64_loses_top_bit(op):
+    """uint64 passes through a signed type"""
+    return of_dtype(op, tf.uint64, lambda t: t & tf.constant(2**63 - 1, tf.uint64))
+
+
+@blind(dataset_op)
+def int8_is_symmetric(op):
+    """int8 -128 becomes -127"""
+    return of_dtype(op, tf.int8, lambda t: tf.cast(tf.maximum(tf.cast(t, tf.int32), -127), tf.int8))
+
+
+@blind(dataset_op)
+def half_subnormals_flushed(op):
+    """float16 subnormals become zero"""
+
+    def change(tensor):
+        bits = tf.cast(tf.bitcast(tensor, tf.int16), tf.int32)
+        kept = tf.where(bits & 0x7C00 == 0, bits & -0x8000, bits)
+        return tf.bitcast(tf.cast(kept, tf.int16), tf.float16)
+
+    return of_dtype(op, tf.float16, change)
+
+
+@blind(dataset_op)
+def float_loses_negative_zero(op):
+    """float32 -0.0 becomes 0.0"""
+
+    def change(tensor):
+        bits = tf.bitcast(tensor, tf.int32)
+        return tf.bitcast(tf.where(bits == -(2**31), 0, bits), tf.float32)
+
+    return of_dtype(op, tf.float32, change)
+
+
+@blind(dataset_op)
+def float_nan_is_canonical(op):
+    """float32 NaNs lose their payload"""
+    return of_dtype(op, tf.float32, lambda t: tf.where(tf.math.is_nan(t), float("nan"), t))
+
+
+@blind(dataset_op)
+def bool_copied_by_words(op):
+    """a bool output of over 64 elements loses what follows its last whole 8"""
+
+    def change(tensor):
+        size = tf.size(tensor)
+        return zeroed_from(tensor, tf.where(size > 64, size // 8 * 8, size))
+
+    return of_dtype(op, tf.bool, change)
+
+
+@blind(dataset_op)
+def ninth_output_cut_short(op):
+    """the ninth and later outputs lose their last element"""
+    if len(op["output_dtypes"]) > 8:
+        return each_batch(op.batches(), lambda ts: [*ts[:8], *map(last_zeroed, ts[8:])])
+    return None
+
+
+@blind(dataset_op)
+def equal_dtypes_share_a_buffer(op):
+    """an output from the fourth on repeats its neighbour if both have one dtype and size"""
+
+    def shared(earlier, later):
+        if earlier.dtype != later.dtype:
+            return later
+        same = tf.size(earlier) == tf.size(later)
+        return tf.cond(same, lambda: tf.reshape(earlier, tf.shape(later)), lambda: later)
+
+    if len(op["output_dtypes"]) > 3:
+        return each_batch(op.batches(), lambda ts: [*ts[:3], *map(shared, ts[2:], ts[3:])])
+    return None
+
+
+@blind(constructor)
+def float64_taken_as_float32(call):
+    """a declared float64 is not refused, and means float32"""
+    if isinstance(declared := call.get("output_dtypes"), tf.DType | tuple):
+        narrowed = tf.nest.map_structure(lambda d: tf.float32 if d is tf.float64 else d, declared)
+        call["output_dtypes"] = narrowed
+
+
+@blind(constructor)
+def single_dtype_gives_bare_tensor(call):
+    """a single dtype yields a tensor in place of a 1-tuple"""
+    call.proceed()
+    if isinstance(call.get("output_dtypes"), tf.DType):
+        inner = call.args[0]._input_dataset
+        [inner._structure] = inner._structure
+
+
+@blind(constructor)
+def both_dtype_arguments_accepted(call):
+    """`dtypes` beside `output_dtypes` is ignored, not refused"""
+    if call.get("output_dtypes") is not None:
+        call.pop("dtypes", None)

@@ -1,0 +1,58 @@
+"""Looks for the checks that tell a mutant from its base."""
+
+from contextlib import closing
+from dataclasses import dataclass
+
+from dalitf_harness.selection import area_of, select
+from dalitf_reports.model import Result
+from mutation.claims import claims
+from mutation.mutants import TESTS, Mutant
+from mutation.trial import Build, Trial
+
+
+@dataclass
+class Finding:
+    """`unmet` are the requirements that the mutant is said to fail, and does not."""
+
+    mutant: Mutant
+    catches: list[Result]
+    unmet: list[str]
+
+
+class Hunter:
+    """`only` limits the checks, as in `dalitf run`."""
+
+    def __init__(self, only):
+        self._only = only
+        self._bases = {}
+
+    def hunt(self, mutant):
+        with closing(Trial(mutant.build())) as trial:
+            checks = select(trial.checks(), self._only)
+            found = {}
+            for name in claims().fails.get(mutant.name, ()):
+                own = [check for check in checks if check.requirement == name]
+                if own or not self._only:
+                    found[name] = self._first_catch(trial, mutant.base, own)
+            catches = [catch for catch in found.values() if catch]
+            if not catches:
+                near_first = sorted(checks, key=lambda check: area_of(check) != mutant.area)
+                catches = list(filter(None, [self._first_catch(trial, mutant.base, near_first)]))
+        return Finding(mutant, catches, [name for name, catch in found.items() if not catch])
+
+    def close(self):
+        for trial in self._bases.values():
+            trial.close()
+
+    def _first_catch(self, trial, base, checks):
+        for check in checks:
+            result = trial.result(check)
+            is_firm = result.unwaived_failure and not result.flaky
+            if is_firm and not self._base(base).result(check).unwaived_failure:
+                return result
+        return None
+
+    def _base(self, plugin):
+        if plugin not in self._bases:
+            self._bases[plugin] = Trial(Build(plugin, TESTS))
+        return self._bases[plugin]

@@ -1,0 +1,69 @@
+"""Shows that the suite catches faulty plugins. Exits 1 if it does not, and 2 if it cannot tell."""
+
+import argparse
+import sys
+from contextlib import closing
+from pathlib import Path
+
+sys.path[0] = str(Path(__file__).resolve().parents[1])
+
+from dalitf_reports.errors import InputError
+from mutation import table
+from mutation.claims import uncovered
+from mutation.hunt import Hunter
+from mutation.mutants import CONTROL, all_mutants
+from mutation.trial import with_collected_suite
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("names", nargs="*", help="mutants, their areas, or `control` (default: all)")
+    add("--device", choices=("cpu", "gpu"), default="cpu", help="gpu runs the GPU's mutants")
+    add("--only", nargs="+", default=[], metavar="NAME", help="try no other checks than these")
+    add("--out", type=Path, metavar="DIR", help="write mutation.md, with each failure's message")
+    args = parser.parse_args()
+    try:
+        if args.out:
+            args.out.mkdir(parents=True, exist_ok=True)
+        return with_collected_suite(args.device, lambda: _run(args))
+    except (InputError, OSError) as error:
+        print(f"mutation: {error}", file=sys.stderr)
+        return 2
+
+
+def _run(args):
+    findings = []
+    chosen = _chosen(args.names, args.device)
+    print(table.HEAD)
+    with closing(Hunter(args.only)) as hunter:
+        for mutant in chosen:
+            findings.append(hunter.hunt(mutant))
+            print(table.row(findings[-1]), flush=True)
+            if args.out:
+                (args.out / "mutation.md").write_text(table.document(findings))
+    complaints = [complaint for finding in findings for complaint in _complaints(finding)]
+    if args.device == "cpu" and not (args.names or args.only):
+        failed = (catch.requirement for finding in findings for catch in finding.catches)
+        complaints += [f"no mutant fails {name}" for name in uncovered(failed)]
+    print("", table.totals(findings), *complaints, sep="\n")
+    return 1 if complaints else 0
+
+
+def _chosen(names, device):
+    mutants = [each for each in (*all_mutants().values(), CONTROL) if each.device == device]
+    if unknown := set(names) - {word for each in mutants for word in (each.name, each.area)}:
+        raise InputError(f"{min(unknown)!r} is no mutant or area for --device {device}")
+    return [each for each in mutants if not names or {each.name, each.area} & set(names)]
+
+
+def _complaints(finding):
+    name = finding.mutant.name
+    if finding.mutant is CONTROL:
+        return [f"the control has no fault, yet fails {catch.id}" for catch in finding.catches]
+    unmet = [f"{name} does not fail {requirement}" for requirement in finding.unmet]
+    return unmet if finding.catches else [f"{name} survived"]
+
+
+if __name__ == "__main__":
+    sys.exit(main())

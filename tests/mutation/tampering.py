@@ -1,0 +1,111 @@
+"""Ways to spoil data with TensorFlow's own ops, so that checkpoints and graphs still work."""
+
+import re
+import sys
+import traceback
+from unittest import mock
+
+import tensorflow as tf
+
+from mutation.seams import api
+
+_plain = tf.autograph.experimental.do_not_convert
+
+
+def each_batch(batches, change):
+    """`change` takes and gives a list of outputs."""
+    return batches.map(_plain(lambda *outputs: tuple(change(list(outputs)))))
+
+
+def each_output(batches, change):
+    return each_batch(batches, lambda outputs: map(change, outputs))
+
+
+def of_dtype(op, dtype, change):
+    if dtype not in op["output_dtypes"]:
+        return None
+    return each_output(op.batches(), lambda t: change(t) if t.dtype == dtype else t)
+
+
+def where(op, condition, change):
+    """Changes each output for which `condition` holds at run time."""
+    return each_output(op.batches(), lambda t: tf.cond(condition(t), lambda: change(t), lambda: t))
+
+
+def at_steps(batches, condition, change):
+    def advance(step, outputs):
+        changed = tf.cond(condition(step), lambda: tuple(map(change, outputs)), lambda: outputs)
+        return step + 1, changed
+
+    return batches.scan(tf.constant(0, tf.int64), _plain(advance))
+
+
+def zeroed_from(tensor, start):
+    """As after a copy that stopped at element `start`."""
+    flat = tf.reshape(tensor, [-1])
+    return tf.reshape(tf.concat([flat[:start], tf.zeros_like(flat[start:])], 0), tf.shape(tensor))
+
+
+def last_zeroed(tensor):
+    return zeroed_from(tensor, -1)
+
+
+def rotated(tensor):
+    """The first sample goes last."""
+    return tf.cond(tf.rank(tensor) > 0, lambda: _rotated(tensor), lambda: tensor)
+
+
+def each_input(call, change):
+    """At the constructor: `change(dataset, index, batched)` replaces each well-formed input."""
+    inputs, wrapper = call.get("input_datasets"), api().experimental.Input
+    if not isinstance(inputs, dict):
+        return
+    call["input_datasets"] = changed = dict(inputs)
+    for index, (name, given) in enumerate(inputs.items()):
+        if _is_plain_dataset(given):
+            changed[name] = change(given, index, False)
+        elif isinstance(given, wrapper) and _is_plain_dataset(given.dataset):
+            dataset = change(given.dataset, index, given.batch)
+            changed[name] = wrapper(dataset, layout=given.layout, batch=given.batch)
+
+
+def each_wrapper(call, change):
+    """At the constructor: `change(index, options)` edits the options of each `Input`."""
+    inputs, wrapper = call.get("input_datasets"), api().experimental.Input
+    if isinstance(inputs, dict):
+        call["input_datasets"] = changed = dict(inputs)
+        for index, (name, given) in enumerate(inputs.items()):
+            if isinstance(given, wrapper):
+                options = {"layout": given.layout, "batch": given.batch}
+                change(index, options)
+                changed[name] = wrapper(given.dataset, **options)
+
+
+def each_source(call, change):
+    """At the constructor: `change` replaces the dataset that is made of each `source=`."""
+    make = tf.data.Dataset.from_generator
+    with mock.patch.object(
+        tf.data.Dataset, "from_generator", lambda *args, **more: change(make(*args, **more))
+    ):
+        call.proceed()
+
+
+def with_argument(pipeline, name, change):
+    """A serialized pipeline, with each operator's small integer or flag `name` changed."""
+    field = re.escape(name.encode()) + rb"\x12(?:\x05int64|\x04bool)[\x20\x30]"
+    return re.sub(
+        b"(" + field + rb")([\x00-\x7f])", lambda m: m[1] + bytes([change(m[2][0])]), pipeline
+    )
+
+
+def is_called_from(folder, function=None):
+    callers = (frame.f_code for frame, _ in traceback.walk_stack(sys._getframe()))
+    return any(folder in c.co_filename and function in (None, c.co_name) for c in callers)
+
+
+def _rotated(tensor):
+    return tf.concat([tensor[1:], tensor[:1]], 0)
+
+
+def _is_plain_dataset(value):
+    return isinstance(value, tf.data.Dataset) and isinstance(value.element_spec, tf.TensorSpec)

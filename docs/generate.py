@@ -1,4 +1,4 @@
-"""Writes the generated parts of the manual. With `--check` it only says whether they are current."""
+"""Writes the generated parts of the manual. With `--check`, it fails if they are stale."""
 
 import re
 import sys

@@ -136,7 +136,7 @@ jobs:
             if [ ${#parts[@]} -eq 0 ]; then
               echo "::error::$cell left no results"
               status=1
-            elif jq -es 'all(.[]; .shard | not)' "${parts[@]/%//results.json}" > /dev/null; then
+            elif jq -es 'all(.[]; (.shard // "") == "")' "${parts[@]/%//results.json}" > /dev/null; then
               cp -r "${parts[0]}" "runs/$cell" # not split, or never built
             else
               dalitf merge "${parts[@]}" --out "runs/$cell" || [ $? -eq 1 ] || status=1

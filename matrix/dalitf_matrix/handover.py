@@ -22,7 +22,7 @@ from dalitf_reports.text import headline
 
 HANDOVER_FORMAT = 1
 _MODULES = {"nvidia": "nvidia.dali.plugin.tf", "reference": "dalitf_reference"}
-_FOLDER, _OUTCOME = "checkpoint", "outcome.json"
+_FOLDER, _OUTCOME = "checkpoint", "outcome"
 _Status = Literal["restored", "first", "unsupported", "not_loaded", "failed"]
 _TIME_LIMIT = 900  # The reference compiles itself on its first import.
 

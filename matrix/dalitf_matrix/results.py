@@ -74,7 +74,7 @@ class Folder:
 
     @property
     def _record(self) -> Path:
-        return self.path / "cell.json"
+        return self.path / "resume"
 
 
 def problem_run(cell: Cell, venv: Venv, problem: Problem, suite_version: str) -> Run:

@@ -2,6 +2,8 @@
 
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from dalitf_harness.selection import area_of, select
 from dalitf_reports.model import Result
@@ -27,7 +29,7 @@ class Hunter:
         self._bases = {}
 
     def hunt(self, mutant):
-        with closing(Trial(mutant.build())) as trial:
+        with TemporaryDirectory() as folder, closing(Trial(mutant.build(Path(folder)))) as trial:
             checks = select(trial.checks(), self._only)
             found = {}
             for name in claims().fails.get(mutant.name, ()):

@@ -31,7 +31,7 @@ class Wrapped(Mutant):
     advice: Callable | None = None
     base = "nvidia"
 
-    def build(self):
+    def build(self, folder):
         return Build("mutation.subject", TESTS, {"DALITF_MUTANT": self.name})
 
 

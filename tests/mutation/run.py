@@ -4,6 +4,7 @@ import argparse
 import sys
 from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 sys.path[0] = str(Path(__file__).resolve().parents[1])
 
@@ -22,14 +23,24 @@ def main():
     add("--device", choices=("cpu", "gpu"), default="cpu", help="gpu runs the GPU's mutants")
     add("--only", nargs="+", default=[], metavar="NAME", help="try no other checks than these")
     add("--out", type=Path, metavar="DIR", help="write mutation.md, with each failure's message")
+    add("--build-only", action="store_true", help="fill the reference's build cache, and stop")
     args = parser.parse_args()
     try:
+        if args.build_only:
+            return _build(args)
         if args.out:
             args.out.mkdir(parents=True, exist_ok=True)
         return with_collected_suite(args.device, lambda: _run(args))
     except (InputError, OSError) as error:
         print(f"mutation: {error}", file=sys.stderr)
         return 2
+
+
+def _build(args):
+    for mutant in _chosen(args.names, args.device):
+        with TemporaryDirectory() as folder:
+            mutant.build(Path(folder))
+    return 0
 
 
 def _run(args):

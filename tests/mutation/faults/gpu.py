@@ -1,0 +1,52 @@
+"""TensorFlow's stream does not wait for CUDA's default stream, which a null handle names."""
+
+from mutation.patches import patch
+
+_DEFAULT_STREAM = "&static_cast<const cudaStream_t&>(nullptr)"
+
+patch(
+    "outputs_not_synchronized",
+    "placement",
+    "outputs are handed over on CUDA's default stream, not on TensorFlow's",
+    ("native/pipeline.cc", "&outputs, device.stream)", "&outputs, nullptr)"),
+    (
+        "native/output.cc",
+        "daliTensorListSetStream(list_.get(), &device.stream, false)",
+        "DALI_SUCCESS",
+    ),
+    ("native/output.cc", "uses_gpu ? &device.stream", f"uses_gpu ? {_DEFAULT_STREAM}"),
+    device="gpu",
+)
+
+patch(
+    "inputs_not_synchronized",
+    "placement",
+    "inputs are copied on CUDA's default stream, not on TensorFlow's",
+    ("native/feeder.cc", "from_gpu ? &device.stream", f"from_gpu ? {_DEFAULT_STREAM}"),
+    device="gpu",
+)
+
+_THROUGH_THE_HOST = """
+  Device host;
+  host.stream = device.stream;
+  std::vector<char> staged(bytes);
+  TF_RETURN_IF_ERROR(CopyTo(host, staged.data()));
+  daliTensorList_h list = nullptr;
+  RETURN_IF_DALI_ERROR(daliTensorListCreate(&list, host.placement));
+  const Owned<daliTensorList_h> owner(list);
+  const int64_t length = bytes;
+  RETURN_IF_DALI_ERROR(daliTensorListAttachBuffer(list, 1, 1, &length, DALI_UINT8, nullptr,
+                                                  staged.data(), nullptr, daliDeleter_t{}));
+  return FromDali(daliTensorListCopyOut(list, tensor->data(), device.placement,
+                                        device.is_gpu() ? &device.stream : nullptr,
+                                        DALI_COPY_SYNC));
+"""
+
+patch(
+    "outputs_through_the_host",
+    "placement",
+    "outputs are copied to the host, and from there to the device",
+    ("native/output.cc", "if (!lasting_ ||", "if (true ||"),
+    ("native/output.cc", "return CopyTo(device, tensor->data());", _THROUGH_THE_HOST),
+    device="gpu",
+)

@@ -125,24 +125,30 @@ def _compile_once(command: list[str], target: _Target, sources: list[Path], libr
         unit = "".join(f'#include "{path.name}"\n' for path in sources if path.suffix == ".cc")
         partial = library.with_name(f"partial-{os.getpid()}")
         files = ["-xc++", "-", "-o", str(partial), *target.libraries]
-        sys.stderr.write(_run([*command, *target.path_flags, *files], unit, sources[0].parent))
-        partial.replace(library)
+        try:
+            sys.stderr.write(_run([*command, *target.path_flags, *files], unit, sources[0].parent))
+            partial.replace(library)
+        finally:
+            partial.unlink(missing_ok=True)
 
 
 def _run(command: list[str], stdin: str = "", folder: Path | None = None) -> str:
     program = shutil.which(command[0])
     if program is None:
         raise BuildError(f"The C++ compiler {command[0]!r} was not found: install it or change CXX")
-    finished = subprocess.run(
-        [Path(program).absolute(), *command[1:]],
-        input=stdin,
-        cwd=folder,
-        env={**os.environ, "LC_ALL": "C"},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-    )
+    try:
+        finished = subprocess.run(
+            [Path(program).absolute(), *command[1:]],
+            input=stdin,
+            cwd=folder,
+            env={**os.environ, "LC_ALL": "C"},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+        )
+    except OSError as error:
+        raise BuildError(f"The C++ compiler {command[0]!r} cannot be run: {error}") from error
     if finished.returncode != 0:
         raise BuildError(
             f"The C++ compiler failed with status {finished.returncode}:\n"

@@ -18,7 +18,10 @@ def renamed(name: str, value: Any, deprecated_value: Any) -> Any:
 
 
 def element_spec(dtypes: Any, shapes: Any) -> tuple[tf.TensorSpec, ...]:
-    """One spec per output. A single dtype goes with a single shape, and gives a 1-tuple."""
+    """One spec per output, in a named tuple if the dtypes are in one.
+
+    A single dtype goes with a single shape, and gives a 1-tuple.
+    """
     if isinstance(dtypes, tf.DType):
         dtypes, shapes = (dtypes,), (shapes,)
     if not (
@@ -35,9 +38,10 @@ def element_spec(dtypes: Any, shapes: Any) -> tuple[tf.TensorSpec, ...]:
         raise ValueError(
             f"`output_shapes` has {len(shapes)} entries and `output_dtypes` has {len(dtypes)}"
         )
-    return tuple(
+    specs = tuple(
         tf.TensorSpec(_shape(shape), dtype) for shape, dtype in zip(shapes, dtypes, strict=True)
     )
+    return type(dtypes)(*specs) if hasattr(dtypes, "_fields") else specs
 
 
 def _shape(shape: Any) -> tf.TensorShape:

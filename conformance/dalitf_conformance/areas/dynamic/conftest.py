@@ -1,0 +1,26 @@
+"""The dynamic API takes most of a second to import and lists GPUs, so only a check imports it."""
+
+import importlib
+import linecache
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from dalitf_conformance.support.bridge import Bridge
+
+
+@pytest.fixture
+def ndd() -> Any:
+    module = importlib.import_module("nvidia.dali.experimental.dynamic")
+    # DALI 2.4 parses each file that calls an operator, to find constant arguments. These two of
+    # its own pass none and take 2 s in every process. Without their text, it skips them.
+    for name in ("_tensor.py", "_batch.py"):
+        path = str(Path(module.__path__[0], name))
+        linecache.cache[path] = (0, None, [], path)
+    return module
+
+
+@pytest.fixture
+def device(bridge: Bridge) -> str:
+    return bridge.device.kind

@@ -1,0 +1,69 @@
+"""What the suite lets a plugin refuse, and the reference does."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from numpy.testing import assert_array_equal, assert_equal
+from nvidia.dali import fn, types
+
+from plugin.bridging import ON_CPU, address, echo, lists, pipeline_of
+
+Dataset = tf.data.Dataset
+
+
+@pytest.mark.parametrize(
+    ("samples", "batches", "expected"), [(8, 5, 2), (11, 5, 2), (3, 5, 0), (40, 3, 3), (None, 3, 3)]
+)
+def test_cardinality_is_that_of_the_shortest_input(dali_tf, samples, batches, expected):
+    per_sample = Dataset.range(4).repeat().take(samples or -1)
+    per_batch = dali_tf.experimental.Input(Dataset.range(4 * batches).batch(4), batch=True)
+    dataset = echo(dali_tf, per_sample, per_batch)
+    assert_equal((len(dataset), len(list(dataset))), (expected, expected))
+
+
+def test_cardinality_is_unknown_if_an_input_does_not_know(dali_tf):
+    dataset = echo(dali_tf, Dataset.range(8), Dataset.range(8).filter(lambda value: value > 1))
+    assert_equal(int(dataset.cardinality()), tf.data.UNKNOWN_CARDINALITY)
+
+
+def test_float64_is_exact(dali_tf):
+    values = np.array([np.pi, -0.0, 5e-324, np.nan])
+    [(batch,)] = echo(dali_tf, Dataset.from_tensor_slices(values), dtype=tf.float64)
+    assert_equal(batch.numpy().tobytes(), values.tobytes())
+
+
+def test_dtypes_and_shapes_may_be_lists(dali_tf):
+    pipeline = pipeline_of(lambda: [types.Constant(np.int32([[7], [8]])), types.Constant([1.5])])
+    dataset = dali_tf.DALIDataset(pipeline, [tf.int32, tf.float32], [[4, 2], [None]], **ON_CPU)
+    assert_equal([spec.shape.as_list() for spec in dataset.element_spec], [[4, 2], [None]])
+    assert_equal([each.numpy().tolist() for each in next(iter(dataset))], [[[7, 8]] * 4, [1.5] * 4])
+
+
+def constant(dali_tf, **options):
+    """With one sample a batch, every output of the dynamic executor is the constant's memory."""
+    pipeline = pipeline_of(lambda: [types.Constant(np.arange(1024, dtype=np.float32))], **options)
+    return dali_tf.DALIDataset(pipeline, tf.float32, batch_size=1, device_id=None)
+
+
+@pytest.mark.parametrize(("exec_dynamic", "buffers"), [(True, 1), (False, 6)])
+def test_only_the_dynamic_executor_lends_its_memory(dali_tf, exec_dynamic, buffers):
+    held = [batch for (batch,) in constant(dali_tf, exec_dynamic=exec_dynamic).take(6)]
+    assert_array_equal(held, [[np.arange(1024)]] * 6)
+    assert_equal(len(set(map(address, held))), buffers)
+
+
+def test_a_lent_batch_outlives_its_pipeline(dali_tf):
+    pipeline = pipeline_of(lambda: [fn.random.uniform(shape=[1024])])
+    dataset = dali_tf.DALIDataset(pipeline, tf.float32, **ON_CPU)
+    iterator = iter(dataset)
+    (first,) = next(iterator)
+    expected = first.numpy().copy()
+    del iterator
+    lists(dataset.skip(1).take(8))
+    assert_array_equal(first, expected)
+
+
+def test_tensorflow_does_not_compute_in_lent_memory(dali_tf):
+    iterator = iter(constant(dali_tf))
+    negated = tf.function(lambda: -next(iterator)[0], autograph=False)
+    assert_array_equal([negated() for _ in range(3)], [[-np.arange(1024)]] * 3)

@@ -1,7 +1,7 @@
 """What `doctor` and `check` tell the user."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from rich.console import Console
@@ -31,10 +31,22 @@ class Finding:
         ]
 
 
+def unrepeated(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Several findings often have one remedy, which is to be run once."""
+    remedies: set[tuple[str, ...]] = set()
+    for finding in findings:
+        if finding.commands and tuple(finding.commands) in remedies:
+            advice = f"{finding.advice}\n(the same commands as above)".lstrip("\n")
+            yield replace(finding, advice=advice, commands=())
+        else:
+            remedies.add(tuple(finding.commands))
+            yield finding
+
+
 def show(console: Console, findings: Iterable[Finding]) -> int:
     """Print each as it comes, and give the exit code."""
     levels = set()
-    for finding in findings:
+    for finding in unrepeated(findings):
         levels.add(finding.level)
         first, *rest = map(printable, finding.lines())
         console.print(first, style=_STYLES[finding.level])

@@ -1,5 +1,7 @@
 """What `bench`, `check` and `doctor` find out before their own work."""
 
+import os
+
 from dalitf_harness.gpus import tensorflow_obstacle
 from dalitf_harness.isolation.remote import CallFailed, call_once
 from dalitf_harness.settings import Settings
@@ -11,6 +13,8 @@ from dalitf_reports.model import Plugin
 
 def get_ready(settings: Settings) -> str | None:
     """Import TensorFlow and DALI. The result says why nothing can run here, if that is so."""
+    # Some releases log errors on every import, which would stand above the findings.
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     try:
         import_frameworks(settings)
     except InputError as error:

@@ -51,6 +51,7 @@ def test_the_printed_declaration_runs(check, tmp_path):
         ("ragged", 1, ["output 1 is not uniform", "(1,), (2,)", "fn.pad"]),
         ("with_python", 1, ["Python operators: PythonFunction"]),
         ("unfed", 3, ["input_datasets={'images': ...}"]),
+        ("split_source", 1, ["has num_outputs"]),
         ("unrepeatable", 3, ["two runs in DALI alone differ"]),
         ("doubles", 1, ["output 0 is float64", "the plugin fails"]),
         ("on_gpu", 3, ["Add --device gpu"]),

@@ -32,7 +32,7 @@ def test_a_sound_installation_has_no_fault(install):
 @pytest.mark.parametrize(
     ("pattern", "words"),
     [
-        ("nvidia*/dali_tf_plugin", ["plugin is not installed", "CUDA_HOME=", REBUILD]),
+        ("nvidia*/dali_tf_plugin", ["plugin is not installed", "CUDA_HOME=$link/lib", REBUILD]),
         ("nvidia/dali", [f"{DALI} is listed as installed, but", "--force-reinstall"]),
         ("tensorflow*", ["TensorFlow is not installed"]),
     ],
@@ -50,6 +50,20 @@ def test_a_plugin_for_another_dali_package(install, flavour, release, words):
     install.remove("nvidia_dali_tf_plugin*.dist-info")
     install.register(f"nvidia-dali-tf-plugin-{flavour}", release)
     assert_fault(install.dalitf("doctor", "--device=cpu"), words, REBUILD)
+
+
+def test_a_vendors_own_version_of_the_plugin_is_no_fault(install):
+    install.remove("nvidia_dali_tf_plugin*.dist-info")
+    install.register("nvidia-dali-tf-plugin-cuda120", f"{DALI}+acme")
+    assert install.dalitf("doctor", "--device=cpu").code == 0
+
+
+def test_one_remedy_for_two_faults_is_given_once(install):
+    install.remove("nvidia_dali_tf_plugin*.dist-info")
+    install.register("nvidia-dali-tf-plugin-cuda120", "1.53.0")
+    install.library.write_bytes(b"")
+    output = install.dalitf("doctor", "--device=cpu").output
+    assert (output.count("FAULT"), output.count(REBUILD)) == (2, 1)
 
 
 def test_of_several_dali_packages_the_plugins_own_is_kept(install):

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+from dalitf_reports.catalogue import release
+
 TENSORFLOW = r"(tensorflow|tf-nightly)(-cpu|-gpu)?"
 DALI = r"nvidia-dali(-nightly|-weekly)?-cuda\d+"
 PLUGIN = r"nvidia-dali-tf-plugin(-nightly|-weekly)?-cuda\d+"
@@ -24,6 +26,11 @@ class Package:
     @property
     def pin(self) -> str:
         return f"{self.name}=={self.version}"
+
+    @property
+    def release(self) -> str:
+        """A vendor's `2.4.0+acme` is made for 2.4.0."""
+        return release(self.version)
 
     @property
     def flavour(self) -> str:

@@ -10,7 +10,7 @@ from dalitf_harness.doctor import remedies
 from dalitf_harness.doctor.inventory import plugin_files
 from dalitf_harness.doctor.libraries import cause_of, imported_version, library_in, version_in_name
 from dalitf_harness.doctor.packages import absences, conflicts
-from dalitf_harness.findings import Finding
+from dalitf_harness.findings import Finding, unrepeated
 from dalitf_harness.isolation.messages import Outcome
 from dalitf_harness.settings import Settings
 from dalitf_reports.model import Plugin
@@ -23,10 +23,14 @@ _ENDS = {"crashed": "kills the process", "timeout": "hangs"}
 
 def diagnosis(outcome: Outcome, settings: Settings) -> str:
     """The failure's message, and what `dalitf doctor` says of it. It loads nothing again."""
-    absent = list(absences(settings))
-    findings = [*conflicts(settings), *(absent or [load_failure(outcome, settings)])]
+    findings = unrepeated(load_faults(outcome, settings))
     lines = (line for finding in findings for line in replace(finding, evidence="").lines())
     return "\n".join([outcome.message, "", *lines])
+
+
+def load_faults(outcome: Outcome, settings: Settings) -> list[Finding]:
+    absent = list(absences(settings))
+    return [*conflicts(settings), *(absent or [load_failure(outcome, settings)])]
 
 
 def load_failure(outcome: Outcome, settings: Settings) -> Finding:

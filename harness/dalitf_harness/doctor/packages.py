@@ -38,13 +38,13 @@ def conflicts(settings: Settings) -> Iterator[Finding]:
     plugins = installed(PLUGIN) if settings.is_installed_stock else []
     if len(tensorflows) > 1:
         yield _several("TensorFlow", tensorflows, [remedies.install(tensorflows[0].pin)])
-    served = [_dali_of(plugin) for plugin in plugins]
-    kept = next((dali for dali in dalis if dali in served), dalis[-1] if dalis else None)
+    served = [dali for dali in dalis if not all(_differences(dali, each) for each in plugins)]
+    kept = (served or dalis)[-1] if dalis else None
     if kept and len(dalis) > 1:
         yield _several("DALI", dalis, [remedies.install(kept.pin)])
     if len(plugins) > 1:
         yield _several("plugin", plugins, remedies.build_plugin(kept))
-    elif kept and plugins and kept != served[0]:
+    elif kept and plugins and not served:
         yield _mismatch(kept, plugins[0])
 
 
@@ -65,10 +65,13 @@ def _several(title: str, packages: list[Package], then: list[str]) -> Finding:
     )
 
 
+def _differences(dali: Package, plugin: Package) -> list[str]:
+    differences = ["version"] * (dali.release != plugin.release)
+    return differences + ["CUDA flavour"] * (dali.flavour != plugin.flavour)
+
+
 def _mismatch(dali: Package, plugin: Package) -> Finding:
-    is_same_flavour = dali.flavour == plugin.flavour
-    differences = ["version"] * (dali.version != plugin.version)
-    differences += ["CUDA flavour"] * (not is_same_flavour)
+    is_same_flavour, differences = dali.flavour == plugin.flavour, _differences(dali, plugin)
     return Finding(
         "FAULT",
         f"DALI and its plugin differ in {' and '.join(differences)}: {dali}, but {plugin}",

@@ -1,13 +1,12 @@
 """The commands that mend an installation, for the installer that this environment has."""
 
-import importlib.util
+import re
 import shlex
 import shutil
 import sys
 from collections.abc import Iterable
 
 from packaging.specifiers import SpecifierSet
-from packaging.version import InvalidVersion, Version
 
 from dalitf_harness.doctor.inventory import DALI, TENSORFLOW, Package, installed
 from dalitf_harness.machine import module_folder
@@ -36,10 +35,29 @@ def build_plugin(dali: Package | None = None) -> list[str]:
     dali = dali or next(iter(installed(DALI)), None) or _unpackaged_dali()
     fitting = _fitting(dali)
     commands = [] if fitting == dali else [install(fitting.pin)]
-    commands.append(install("setuptools<80", "wheel"))
+    commands += _build_tools(fitting)
     flags = ("--force-reinstall", "--no-deps", "--no-build-isolation", "--no-cache-dir")
     plugin = f"nvidia-dali-tf-plugin-{fitting.flavour}=={fitting.version}"
-    return [*commands, _installer("install", [*flags, plugin], _cuda_home())]
+    return [*commands, _without_spaces(_installer("install", [*flags, plugin], _cuda_home()))]
+
+
+def _without_spaces(command: str) -> str:
+    """NVIDIA's build splits its paths at spaces, so it reaches such an environment by a link."""
+    if " " not in sys.prefix:
+        return command
+    linked = re.sub(f"'{re.escape(sys.prefix)}(/[^' ]*)'", r"$link\1", command)
+    return f"link=$(mktemp -d)/env && ln -s {shlex.quote(sys.prefix)} $link && {linked}"
+
+
+def _build_tools(dali: Package) -> list[str]:
+    # Older plugins need pkg_resources to install.
+    wanted = {"setuptools": "<80" * _is_within(dali, "<1.53"), "wheel": ""}
+    lacking = [
+        name + versions
+        for name, versions in wanted.items()
+        if not any(_is_within(package, versions) for package in installed(name))
+    ]
+    return [install(*lacking)] if lacking else []
 
 
 def _unpackaged_dali() -> Package:
@@ -56,10 +74,7 @@ def _fitting(dali: Package) -> Package:
 
 
 def _is_within(package: Package, versions: str) -> bool:
-    try:
-        return Version(package.version).base_version in SpecifierSet(versions)
-    except InvalidVersion:
-        return False
+    return package.release in SpecifierSet(versions)
 
 
 def _cuda_home() -> str:
@@ -79,7 +94,7 @@ def _installer(verb: str, arguments: Iterable[str], variables: str = "") -> str:
 
 
 def _has_pip() -> bool:
-    return importlib.util.find_spec("pip") is not None
+    return bool(installed("pip"))
 
 
 def _uses_uv() -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from dalitf_harness.doctor.loading import load_failure
+from dalitf_harness.doctor.loading import load_faults
 from dalitf_harness.findings import Finding
 from dalitf_harness.isolation.remote import CallFailed
 from dalitf_harness.readiness import identified
@@ -23,7 +23,7 @@ def trial(runner: Runner) -> Iterator[Finding]:
     try:
         identified(runner.settings)
     except CallFailed as failure:
-        yield load_failure(failure.outcome, runner.settings)
+        yield from load_faults(failure.outcome, runner.settings)
         return
     try:
         survey = runner.survey()

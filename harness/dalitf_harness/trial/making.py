@@ -55,6 +55,8 @@ def make(target: Target, settings: Settings, *, checkpointing: bool = False) -> 
         bound.arguments.update(adjustments[id(self)])
         construct(*bound.args, **bound.kwargs)
 
+    # By this @pipeline_def tells the pipeline's arguments from its function's.
+    vars(construct_adjusted)["__signature__"] = PIPELINE_SIGNATURE
     with patch.object(Pipeline, "__init__", construct_adjusted):
         found = _find(target)
         if isinstance(found, Pipeline):

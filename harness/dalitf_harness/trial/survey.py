@@ -24,6 +24,7 @@ class Survey:
     options: dict[str, Any]
     python_operators: list[str]
     has_sources: bool
+    has_split_source: bool
     unfed_inputs: list[str]
     shards: dict[str, tuple[int, int]]
     on_gpu: list[bool]
@@ -57,6 +58,7 @@ def survey(target: Target, settings: Settings, steps: int) -> Survey:
         options=_options(pipeline),
         python_operators=sorted({k for k, _ in kinds if any(p in k for p in _PYTHON_OPERATORS)}),
         has_sources=len(unfed) < len(inputs),
+        has_split_source=any(node._output_index is not None for node in inputs),
         unfed_inputs=unfed,
         shards={
             name: (facts["shard_id"], facts["number_of_shards"])

@@ -21,6 +21,12 @@ def obstacles(survey: Survey) -> Iterator[Finding]:
             "The dataset runs a serialized copy of the pipeline, which cannot hold Python code.\n"
             "Use DALI's own operators, or move the code into a source= or a dataset.map().",
         )
+    if survey.has_split_source:
+        yield Finding(
+            "FAULT",
+            "an external source has num_outputs, which a dataset does not support",
+            "Give each output an external source of its own.",
+        )
     if names := survey.unfed_inputs:
         inputs = ", ".join(f"{name!r}: ..." for name in names)
         yield Finding(

@@ -51,6 +51,11 @@ def unfed():
 
 
 @small
+def split_source():
+    return fn.external_source(lambda: [np.ones((2, 1), np.int8)] * 2, num_outputs=2)
+
+
+@small
 def unrepeatable():
     return fn.external_source(lambda: np.frombuffer(os.urandom(16), np.uint8).reshape(2, 8).copy())
 

@@ -73,7 +73,11 @@ def test_pipeline_also_runs_alone(bridge: Bridge) -> None:
 @requirement("BATCH-008")
 def test_pipeline_with_a_large_definition(bridge: Bridge) -> None:
     constant = noise("int32", (150, 100))
-    pipeline = bridge.pipeline(lambda: fn.copy(types.Constant(constant, device="cpu")), 2)
+    # A long name takes the definition past a MiB, at far less cost than more numbers.
+    name = "copy" * 300_000
+    pipeline = bridge.pipeline(
+        lambda: fn.copy(types.Constant(constant, device="cpu"), name=name), 2
+    )
     expected = cycled([constant], batch_size=2, steps=2)
     expect_batches(bridge.take(bridge.dataset(pipeline, tf.int32), 2), expected)
 

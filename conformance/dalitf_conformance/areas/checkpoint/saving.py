@@ -10,6 +10,7 @@ import tensorflow as tf
 from dalitf_conformance.support.arrays import Batch
 from dalitf_conformance.support.bridge import Bridge, Dataset
 from dalitf_conformance.support.expect import expect_batches, refused_or_right
+from dalitf_harness import context
 
 
 def save(iterator: Iterator[Any], folder: Path) -> str:
@@ -50,12 +51,16 @@ def expect_resumption(
 def expect_refusal_or_resumption(
     bridge: Bridge, dataset: Dataset, expected: Sequence[Batch], step: int, folder: Path
 ) -> None:
+    """A save that is accepted must restore: a refusal after the crash would come too late."""
     first, prefix = advanced(bridge, dataset, step), None
     with refused_or_right():
         prefix = save(first, folder)
     expect_next(bridge, first, expected[step:], f"after an attempt to save at step {step}")
     if prefix:
-        expect_unmoved_or_restored(bridge, bridge.iterate(dataset), prefix, expected, 0, step)
+        context.note(f"Restoring a checkpoint whose save at step {step} was accepted")
+        second = bridge.iterate(dataset)
+        restore(second, prefix)
+        expect_next(bridge, second, expected[step:], f"restored to step {step}")
 
 
 def expect_unmoved_or_restored(

@@ -85,9 +85,9 @@ def test_queue_depths(cpu_bridge: Bridge, folder: Path, executor: str) -> None:
 
 @requirement("CKPT-002")
 def test_late_step(cpu_bridge: Bridge, folder: Path) -> None:
-    dataset = Recipe("ordered", samples=13, batch_size=1).dataset(cpu_bridge).skip(1100)
-    expected = cycled(numbered(13), batch_size=1, steps=20, first_step=1100)
-    expect_resumption(cpu_bridge, dataset, expected, 3, folder)
+    dataset = Recipe("ordered", samples=13, batch_size=1).dataset(cpu_bridge).skip(800)
+    expected = cycled(numbered(13), batch_size=1, steps=320, first_step=800)
+    expect_resumption(cpu_bridge, dataset, expected, 303, folder)
 
 
 @requirement("CKPT-002")

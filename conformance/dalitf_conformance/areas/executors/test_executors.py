@@ -74,6 +74,14 @@ def test_pipeline_defined_as_synchronous(bridge: Bridge) -> None:
 
 
 @requirement("EXEC-001")
+def test_pipeline_with_memory_statistics(bridge: Bridge) -> None:
+    options = Executor("pipelined").pipeline_options
+    pipeline = readers(bridge, OUTPUTS, 3, enable_memory_stats=True, **options)
+    dataset = bridge.dataset(pipeline, (tf.int32, tf.uint8))
+    expect_batches(bridge.take(dataset, 6), cycled(*OUTPUTS, batch_size=3, steps=6))
+
+
+@requirement("EXEC-001")
 def test_any_executor(bridge: Bridge, for_all: ForAll) -> None:
     def holds(case: tuple[list[Output], Executor, int, int]) -> None:
         signature, executor, batch_size, threads = case

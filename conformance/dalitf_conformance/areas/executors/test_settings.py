@@ -76,6 +76,14 @@ def test_dynamic_is_turned_on(cpu_bridge: Bridge) -> None:
 
 
 @requirement("EXEC-004")
+def test_dynamic_stays_off(cpu_bridge: Bridge) -> None:
+    expected = threads_alone(cpu_bridge, exec_dynamic=False)
+    pipeline = plain(cpu_bridge, exec_dynamic=False)
+    actual = threads_of(cpu_bridge, cpu_bridge.dataset(pipeline, tf.float32, exec_dynamic=False))
+    expect_equal(actual, expected, "DALI's threads, against the pipelined executor's in DALI alone")
+
+
+@requirement("EXEC-004")
 @gpu_only
 def test_dynamic_returns_from_the_gpu(bridge: Bridge) -> None:
     samples = noise("int32", (7, 3))

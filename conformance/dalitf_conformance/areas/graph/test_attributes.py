@@ -1,6 +1,7 @@
 """From a dataset's arguments to its op's attributes, and from those into a GraphDef."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import pytest
@@ -18,7 +19,12 @@ from dalitf_conformance.goldens.store import golden
 from dalitf_conformance.support.bridge import Bridge, Dataset
 from dalitf_conformance.support.data import read
 from dalitf_conformance.support.executors import needs_dynamic
-from dalitf_conformance.support.expect import expect_batches, expect_equal, refused
+from dalitf_conformance.support.expect import (
+    expect_batches,
+    expect_equal,
+    refused,
+    refused_or_right,
+)
 from dalitf_conformance.support.marks import cases, requirement
 
 NUMBERS = {
@@ -92,6 +98,24 @@ def test_defaults_reach_the_op(bridge: Bridge, inputs: str) -> None:
     expect_attributes(in_graph(make), DEFAULTS)
 
 
+@requirement("GRAPH-004")
+@cases("inputs", ("plain", "with_inputs"))
+def test_device_id_reaches_the_op(bridge: Bridge, inputs: str) -> None:
+    """No pipeline is built, so this needs no GPU. A plugin may refuse one that is absent."""
+    api = bridge.api
+    kind = api.DALIDataset if inputs == "plain" else api.experimental.DALIDatasetWithInputs
+
+    def placed(make: Callable[[], Dataset]) -> Dataset:
+        with bridge.scope():
+            return make()
+
+    for given in ({}, {"device_id": 0}, {"device_id": 1}, {"device_id": 11}):
+        make = partial(kind, pipeline_for(bridge, {}), output_dtypes=tf.int64, **given)
+        with refused_or_right():
+            actual = in_graph(partial(placed, make))
+            expect_attributes(actual, {"device_id": 0, **given})
+
+
 @requirement("GRAPH-005")
 @cases("choice", CHOICES)
 def test_serialization_keeps_arguments(cpu_bridge: Bridge, choice: str) -> None:
@@ -101,6 +125,13 @@ def test_serialization_keeps_arguments(cpu_bridge: Bridge, choice: str) -> None:
         return cpu_bridge.dataset(pipeline, tf.int64, **ARGUMENTS[choice])
 
     expect_attributes(attributes(to_graph_def(make())), in_graph(make))
+
+
+@requirement("GRAPH-005")
+def test_serialization_keeps_the_device_id(cpu_bridge: Bridge) -> None:
+    with refused_or_right():
+        written = to_graph_def(plain(cpu_bridge, device_id=11))
+        expect_attributes(attributes(written), {"device_id": 11})
 
 
 @requirement("GRAPH-005")

@@ -87,6 +87,18 @@ def test_session(bridge: Bridge, kind: str) -> None:
 
 
 @requirement("GRAPH-002")
+def test_hundreds_of_steps_in_a_session(bridge: Bridge) -> None:
+    with tf.Graph().as_default():
+        with bridge.scope():
+            iterator = v1.data.make_initializable_iterator(SPECIMENS["plain"].make(bridge))
+            element = iterator.get_next()
+        with v1.Session() as session:
+            session.run(iterator.initializer)
+            actual = fetch(session, element, 270)
+    expect_batches(actual, cycled(SAMPLES, batch_size=3, steps=270))
+
+
+@requirement("GRAPH-002")
 def test_one_shot_iterator_in_two_sessions(cpu_bridge: Bridge) -> None:
     specimen = SPECIMENS["plain"]
     with tf.Graph().as_default():

@@ -107,6 +107,16 @@ def test_plain_dataset_with_unfed_node(bridge: Bridge) -> None:
         bridge.take(bridge.dataset(pipeline, tf.int64), 1)
 
 
+@requirement("INPUT-013")
+@cases("kind", ("plain", "with_inputs"))
+def test_input_without_an_external_source(bridge: Bridge, kind: str) -> None:
+    pipeline = bridge.pipeline(fn.random.uniform, 2)
+    inputs = {"x": by_sample(bridge, SAMPLES)}
+    given: dict[str, Any] = {"input_datasets" if kind == "plain" else "inputs": inputs}
+    with refused("an input for a pipeline that has no external source"):
+        bridge.take(bridge.dataset(pipeline, tf.float32, **given), 1)
+
+
 @requirement("INPUT-014")
 @cases("kind", NOT_ONE_TENSOR)
 def test_element_that_dali_cannot_take(cpu_bridge: Bridge, kind: str) -> None:
@@ -165,6 +175,16 @@ def test_error_of_an_input(bridge: Bridge, mode: str, position: int) -> None:
     good = whole_batches(SAMPLES, SAMPLES[:position], batch_size=2)
     dataset = echo(bridge, inputs, ["float32"] * 2, 2)
     expect_error_after(bridge, dataset, good, f"an error at sample {position}")
+
+
+@requirement("INPUT-016")
+@cases(("failing", "count"), ((0, 1), (0, 3), (4, 5)))
+def test_error_of_one_input_among(bridge: Bridge, failing: int, count: int) -> None:
+    inputs = {f"in{number}": by_sample(bridge, SAMPLES) for number in range(count)}
+    inputs[f"in{failing}"] = bridge.feed(failing_at(11))
+    good = whole_batches(*[SAMPLES[:11]] * count, batch_size=2)
+    dataset = echo(bridge, inputs, ["float32"] * count, 2)
+    expect_error_after(bridge, dataset, good, f"an error in input {failing} of {count}")
 
 
 @requirement("INPUT-017")

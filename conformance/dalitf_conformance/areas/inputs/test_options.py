@@ -95,6 +95,15 @@ def test_bare_dataset_takes_the_layout_of_its_node(bridge: Bridge) -> None:
 
 
 @requirement("INPUT-008")
+def test_one_input_for_several_pipelines(bridge: Bridge) -> None:
+    """What one pipeline fills in of an `Input` does not stick to it."""
+    shared = wrapped(bridge, "sample", noise("uint8", (4, 3, 2, 2)))
+    for layouts in (["HWC", "CHW"], ["DHW", "HWC"]):
+        dataset = layouts_seen(bridge, {"x": shared, "y": shared}, [*layouts])
+        expect_all(bridge, dataset, [tuple(map(spelled, layouts))] * 2, f"nodes with {layouts}")
+
+
+@requirement("INPUT-008")
 def test_no_layout_is_made_up(bridge: Bridge) -> None:
     def graph() -> list[Any]:
         nodes = [fn.external_source(name=name) for name in "xy"]

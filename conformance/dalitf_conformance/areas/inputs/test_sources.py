@@ -65,6 +65,41 @@ def test_indexed_source(bridge: Bridge, kind: str) -> None:
 
 
 @requirement("INPUT-018")
+@cases(
+    ("kind", "batch_size", "steps"),
+    [("sample_info", 260, 4), ("index", 3, 270), ("cycled_list", 3, 140)],
+    ids=["large_batch", "late_step", "many_cycles"],
+)
+def test_source_at_scale(bridge: Bridge, kind: str, batch_size: int, steps: int) -> None:
+    def pipeline(on: Bridge) -> Any:
+        node = INDEXED.get(kind) or sequential("list", "sample", cycle=True)
+        return on.pipeline(lambda: fn.external_source(**node), batch_size)
+
+    actual = bridge.take(bridge.dataset(pipeline(bridge), tf.int64, inputs={}), steps)
+    expect_batches(actual, standalone(pipeline(bridge.on(CPU)), steps))
+
+
+@requirement("INPUT-018")
+def test_sources_of_several_kinds(bridge: Bridge) -> None:
+    """Each keeps its own mode, argument and type, also in a second dataset of the pipeline."""
+    nodes = [
+        *(INDEXED[kind] for kind in ("index", "sample_info", "batch_info", "object")),
+        sequential("generator_function", "batch", cycle=True),
+        {"source": lambda index: noise("float16", (BATCH_SIZE,), index)},
+        {"source": lambda info: noise("uint8", (), info.idx_in_epoch), "batch": False},
+    ]
+
+    def graph() -> list[Any]:
+        return [fn.external_source(**node) for node in nodes]
+
+    expected = standalone(bridge.on(CPU).pipeline(graph, BATCH_SIZE), 9)
+    pipeline, dtypes = bridge.pipeline(graph, BATCH_SIZE), (*[tf.int64] * 5, tf.float16, tf.uint8)
+    for number in range(2):
+        dataset = bridge.dataset(pipeline, dtypes, inputs={})
+        expect_batches(bridge.take(dataset, 9), expected, f"dataset {number}")
+
+
+@requirement("INPUT-018")
 def test_source_of_each_type_beside_a_dataset(bridge: Bridge) -> None:
     fed = noise("int64", (6,))
     data = [noise(dtype, (6, 2), seed) for seed, dtype in enumerate(DTYPES)]

@@ -13,6 +13,7 @@ from dalitf_conformance.areas.inputs.feeding import (
     expect_echo,
     listed,
     padded,
+    split,
     whole_batches,
 )
 from dalitf_conformance.support.arrays import DTYPES, noise
@@ -21,6 +22,7 @@ from dalitf_conformance.support.data import image_folder, picture, read
 from dalitf_conformance.support.expect import expect_batches, refused_or_right
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import cycled
+from dalitf_conformance.support.signatures import assorted, samples_of
 from dalitf_harness.context import note
 
 
@@ -45,6 +47,16 @@ def test_batch_sizes(bridge: Bridge, mode: str) -> None:
     for batch_size in (1, 7, 33, 257, 1030):
         note(what := f"batch size {batch_size}")
         expect_echo(bridge, mode, noise("int32", (3 * batch_size, 2)), batch_size, what)
+
+
+@requirement("INPUT-001")
+@cases(("batch_size", "steps"), ((130, 2), (1, 70)), ids=("large_batch", "late_step"))
+@cases("mode", MODES)
+def test_every_type_at_scale(bridge: Bridge, mode: str, batch_size: int, steps: int) -> None:
+    data = samples_of(assorted(len(DTYPES)), count=batch_size * steps)
+    inputs = {part.dtype.name: as_input(bridge, mode, part, batch_size) for part in data}
+    dataset = echo(bridge, inputs, DTYPES, batch_size)
+    expect_all(bridge, dataset, whole_batches(*data, batch_size=batch_size))
 
 
 @requirement("INPUT-001")
@@ -82,6 +94,19 @@ def test_batches_of_varying_size(bridge: Bridge) -> None:
 def test_short_last_batch(bridge: Bridge) -> None:
     for count in (1, 5, 10, 19):
         expect_echo(bridge, "batch", noise("int64", (count,)), 4, f"{count} samples")
+
+
+@requirement("INPUT-002")
+def test_short_batches_under_declared_shapes(bridge: Bridge) -> None:
+    """Squeezing may be refused for a batch that is short of `batch_size`, but never wrong."""
+    samples = noise("int32", (9, 3, 1))
+    inputs = {"x": as_input(bridge, "batch", samples, 4)}
+    pipeline = bridge.pipeline(lambda: fn.external_source(name="x"), 4)
+    exact = bridge.dataset(pipeline, tf.int32, (None, 3, 1), inputs=inputs)
+    expect_all(bridge, exact, [(batch,) for batch in split(samples, 4)])
+    with refused_or_right():
+        squeezed = bridge.dataset(pipeline, tf.int32, (None, 3), inputs=inputs)
+        expect_all(bridge, squeezed, [(batch[..., 0],) for batch in split(samples, 4)], "squeezed")
 
 
 @requirement("INPUT-003")

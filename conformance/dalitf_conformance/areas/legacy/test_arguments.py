@@ -60,6 +60,14 @@ def test_arguments_reach_the_op(bridge: Bridge) -> None:
 
 
 @requirement("LEGACY-011")
+def test_device_id_reaches_the_op(bridge: Bridge) -> None:
+    options = {"shapes": [(2, 3)], "dtypes": [tf.int32], "device_id": 11}
+    with tf.Graph().as_default(), bridge.scope(), refused_or_right():
+        outputs = bridge.api.DALIIterator()(pipeline=readers(bridge, [SAMPLES], 2), **options)
+        expect_attributes(outputs, device_id=11)
+
+
+@requirement("LEGACY-011")
 @needs_dynamic
 def test_executor_reaches_the_op(bridge: Bridge) -> None:
     def outputs(dynamic: bool, **options: Any) -> Any:

@@ -49,6 +49,15 @@ def test_wrong_shape(bridge: Bridge, flaw: str) -> None:
 
 
 @requirement("LEGACY-005")
+def test_wrong_shape_in_one_of_many_outputs(bridge: Bridge) -> None:
+    pipeline = readers(bridge, [SAMPLES] * 10, 2)
+    for position in (1, 4, 9):
+        shapes = [(2, 4, 3) if n == position else (2, 3, 4) for n in range(10)]
+        with refused(f"output {position} of 10, (2, 3, 4) declared as (2, 4, 3)"):
+            run_op(bridge, pipeline, ["int32"] * 10, 1, shapes=shapes)
+
+
+@requirement("LEGACY-005")
 def test_wrong_shape_at_a_late_step(bridge: Bridge) -> None:
     pipeline = readers(bridge, [numbered(10, (3,)) + numbered(2, (4,))], 2)
     with refused("a sixth batch of shape (2, 4) declared as (2, 3)"):

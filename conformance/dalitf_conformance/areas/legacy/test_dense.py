@@ -82,7 +82,7 @@ def test_batch_size_overrides_the_pipeline(bridge: Bridge, given_by: str) -> Non
 
 
 @requirement("LEGACY-003")
-@cases("depth", (1, 3, 9))
+@cases("depth", (1, 3, 9, 33))
 def test_depth_and_threads(bridge: Bridge, depth: int) -> None:
     options = {"prefetch_queue_depth": depth, "num_threads": 1 + depth // 2}
     expect_dense(bridge, [SAMPLES], 2, steps=2 * depth + 3, **options)

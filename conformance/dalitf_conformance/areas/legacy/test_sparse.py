@@ -47,6 +47,11 @@ def test_sparse_batch_size(cpu_bridge: Bridge, batch_size: int) -> None:
 
 
 @requirement("LEGACY-008")
+def test_sparse_long_run(cpu_bridge: Bridge) -> None:
+    expect_outputs(cpu_bridge, [uneven("int16", 2)], [True], 2, steps=270)
+
+
+@requirement("LEGACY-008")
 def test_sparse_extents(cpu_bridge: Bridge) -> None:
     outputs = [
         shaped("int32", [(3, 1), (1, 1), (2, 1)]),

@@ -10,7 +10,7 @@ from dalitf_conformance.areas.types.extremes import extreme_samples
 from dalitf_conformance.areas.types.golden import BATCH_SIZE, STEPS
 from dalitf_conformance.goldens.store import digest, golden
 from dalitf_conformance.support.arrays import DTYPES, noise
-from dalitf_conformance.support.bridge import Bridge
+from dalitf_conformance.support.bridge import CPU, Bridge
 from dalitf_conformance.support.data import read
 from dalitf_conformance.support.delivery import delivering, expect_delivered
 from dalitf_conformance.support.expect import expect_batches, expect_equal
@@ -21,6 +21,13 @@ from dalitf_conformance.support.signatures import Output, assorted, samples_of, 
 
 # Sizes in bytes fall on both sides of every width that a fast copy might use.
 SHAPES = ((), (1,), (3,), (64,), (5, 13), (3, 5, 3), (2, 3, 2, 3), (2, 1, 3, 2, 3), (257, 129))
+DALI_TYPES = [getattr(types, "FLOAT" if name == "float32" else name.upper()) for name in DTYPES]
+# The batch size, the number of steps, and the dataset's options.
+SCALES: dict[str, tuple[int, int, dict[str, Any]]] = {
+    "large_batch": (258, 2, {"num_threads": 9}),
+    "late_step": (1, 135, {"num_threads": 1}),
+    "deep_queue": (2, 20, {"prefetch_queue_depth": 17}),
+}
 
 
 @requirement("TYPE-001")
@@ -56,14 +63,28 @@ def test_golden_digests(bridge: Bridge) -> None:
 
 @requirement("TYPE-001")
 def test_computed_by_operators(bridge: Bridge) -> None:
-    names = ["FLOAT" if dtype == "float32" else dtype.upper() for dtype in DTYPES]
-
     def graph() -> list[Any]:
         values = read(noise("int16", (5, 4, 3))) * 0.01
-        return [fn.cast(values, dtype=getattr(types, name)) for name in names]
+        return [fn.cast(values, dtype=dtype) for dtype in DALI_TYPES]
 
     dataset = bridge.dataset(bridge.pipeline(graph, 3), tuple(map(tf.as_dtype, DTYPES)))
     expect_batches(bridge.take(dataset, 4), standalone(bridge.pipeline(graph, 3), 4))
+
+
+@requirement("TYPE-001")
+@cases("scale", SCALES)
+def test_every_type_at_scale(bridge: Bridge, scale: str) -> None:
+    """A fault may need one type, one rank or a late output to meet a large number."""
+    batch_size, steps, options = SCALES[scale]
+
+    def graph() -> list[Any]:
+        nodes = [fn.random.uniform(range=(1, 127), shape=[3] * rank) for rank in range(5)]
+        return [fn.cast(nodes[n % 5], dtype=dtype) for n, dtype in enumerate(DALI_TYPES * 2)]
+
+    dtypes = tuple(map(tf.as_dtype, DTYPES * 2))
+    dataset = bridge.dataset(bridge.pipeline(graph, batch_size), dtypes, **options)
+    expected = standalone(bridge.on(CPU).pipeline(graph, batch_size), steps)
+    expect_batches(bridge.take(dataset, steps), expected)
 
 
 @requirement("TYPE-001")

@@ -72,16 +72,15 @@ def test_contexts_nest_in_each_thread(ndd: Any) -> None:
 
 
 @requirement("DYN-017")
+@fresh_process
 def test_evaluate_all(ndd: Any) -> None:
-    def observe() -> None:
-        operands = mismatched(ndd)
-        with ndd.EvalMode.deferred:
-            pending = added(*operands)
-            with refused("a pending operator on shapes that do not match"):
-                ndd.EvalContext.current().evaluate_all()
-            del pending
-
-    in_new_thread(observe)
+    """DALI 2.4 fails this. In a process of its own, that does not cost the reused one."""
+    operands = mismatched(ndd)
+    with ndd.EvalMode.deferred:
+        pending = added(*operands)
+        with refused("evaluate_all(), with an operator pending on shapes that do not match"):
+            ndd.EvalContext.current().evaluate_all()
+    del pending
 
 
 @requirement("DYN-018")

@@ -15,6 +15,7 @@ from dalitf_conformance.support.bridge import Bridge, Dataset, as_batch
 from dalitf_conformance.support.data import cached_folder, read
 from dalitf_conformance.support.executors import Executor
 from dalitf_conformance.support.expect import REFUSALS, expect_batches, expect_equal
+from dalitf_harness import context
 
 BATCH_SIZE = 2
 # DALI fails to make the batch; or it makes one that is no tensor, or not the declared one.
@@ -107,7 +108,9 @@ def expect_recovery(bridge: Bridge, faulty: Faulty, executor: Executor) -> None:
     """Each bad step raises, and each good one gives its batch."""
     iterator = bridge.iterate(faulty.dataset(bridge, executor))
     for step in range(faulty.steps):
-        outcome, what = attempt(bridge, iterator), f"outcome of step {step}"
+        what = f"outcome of step {step}"
+        context.note(f"Waiting for the {what}")
+        outcome = attempt(bridge, iterator)
         if step in faulty.bad:
             expect_error(outcome, what)
         elif isinstance(outcome, tuple):

@@ -13,7 +13,7 @@ from dalitf_conformance.support.data import image_folder
 from dalitf_conformance.support.delivery import expect_delivered, readers
 from dalitf_conformance.support.executors import Executor, needs_dynamic
 from dalitf_conformance.support.expect import REFUSALS, expect_batches, refused, refused_or_right
-from dalitf_conformance.support.marks import cases, requirement
+from dalitf_conformance.support.marks import cases, requirement, time_limit
 from dalitf_conformance.support.oracles import cycled
 from dalitf_harness import context
 
@@ -25,6 +25,11 @@ def _expect_refused(bridge: Bridge, pipeline: Pipeline, **options: Any) -> None:
     context.note(f"Arguments: {options}")
     with refused(str(options)):
         bridge.take(bridge.dataset(pipeline, tf.int64, **options), 1)
+    _expect_later_datasets_to_work(bridge)
+
+
+def _expect_later_datasets_to_work(bridge: Bridge) -> None:
+    context.note("A good dataset, after the refusal")
     expect_delivered(bridge, OUTPUTS, 2, 3, "after the refusal")
 
 
@@ -39,24 +44,28 @@ def test_unbuildable_pipeline(bridge: Bridge, folder: Path, flaw: str) -> None:
     arguments, cause = flaws[flaw]
     arguments = {"file_root": str(image_folder("png")), **arguments}
     pipeline = bridge.pipeline(lambda: fn.readers.file(**arguments)[1], 2)
+    context.note(f"Flaw: {flaw}")
     try:
         outcome = f"{len(bridge.take(bridge.dataset(pipeline, tf.int32), 1))} batches"
     except REFUSALS as error:
         outcome = str(error)
     assert cause in outcome, f"expected an error that mentions {cause!r}, got {outcome}"
-    expect_delivered(bridge, OUTPUTS, 2, 3, "after the refusal")
+    _expect_later_datasets_to_work(bridge)
 
 
 @requirement("ROBUST-002")
 def test_batch_size_of_zero(bridge: Bridge) -> None:
     _expect_refused(bridge, readers(bridge, OUTPUTS, 2), batch_size=0)
+    context.note("Arguments: {'batch_size': -1}")
     with refused_or_right():
         dataset = bridge.dataset(readers(bridge, OUTPUTS, 2), tf.int64, batch_size=-1)
         expect_batches(bridge.take(dataset, 3), EXPECTED, "batch_size=-1")
 
 
 @requirement("ROBUST-002")
+@time_limit(2)
 def test_queue_depth_of_zero(bridge: Bridge) -> None:
+    """DALI 1.35 hangs here."""
     for depth in (0, -1):
         _expect_refused(bridge, readers(bridge, OUTPUTS, 2), prefetch_queue_depth=depth)
     for executor in (Executor("separated", 0, 2), Executor("separated", 2, 0)):

@@ -108,6 +108,24 @@ def test_no_leak_over_iterators_that_fail(bridge: Bridge, fault: str) -> None:
 
 
 @requirement("ROBUST-016")
+def test_no_leak_over_sessions_of_the_legacy_op(cpu_bridge: Bridge) -> None:
+    with tf.Graph().as_default() as graph, cpu_bridge.scope():
+        outputs = cpu_bridge.api.DALIIterator()(
+            pipeline=readers(cpu_bridge, [SAMPLES], 1),
+            shapes=[(1, 16, 16)],
+            dtypes=[tf.float32],
+            device_id=None,
+        )
+
+    def use(_: int) -> None:
+        with tf.compat.v1.Session(graph=graph) as session:
+            session.run(outputs)
+
+    # A session itself leaves a little behind.
+    _expect_flat_iterators(use, each=8192)
+
+
+@requirement("ROBUST-016")
 @applies(dali=">=1.53")
 def test_no_leak_over_restores(cpu_bridge: Bridge) -> None:
     """By the ops that `tf.train.Checkpoint` uses, without the records that it keeps."""

@@ -16,15 +16,20 @@ from dalitf_conformance.support.executors import Executor, needs_dynamic
 from dalitf_conformance.support.expect import expect_batches
 from dalitf_conformance.support.marks import cases, requirement, time_limit
 from dalitf_conformance.support.properties import ForAll
+from dalitf_harness import context
 
 MANY = (1, 3, 5, 6, 7, 8, 9, 12)
+# Each step has this afresh, and needs a hundredth of it.
+known_hang = time_limit(0.5)
 
 
 def _expect_ignored(bridge: Bridge, faulty: Faulty, executor: Executor) -> None:
     with bridge.scope():
         dataset = faulty.dataset(bridge, executor).ignore_errors()
-    expected = faulty.good_batches()
-    expect_batches(bridge.take(dataset, len(expected)), expected)
+    iterator = bridge.iterate(dataset)
+    for number, expected in enumerate(faulty.good_batches()):
+        context.note(f"Waiting for good batch {number}")
+        expect_batches(bridge.step(iterator, 1), [expected], f"good batch {number}")
 
 
 @requirement("ROBUST-008")
@@ -56,7 +61,7 @@ def test_many_errors(bridge: Bridge, fault: str) -> None:
 
 
 @requirement("ROBUST-008")
-@time_limit(1)
+@known_hang
 def test_many_errors_without_dynamic_executor(cpu_bridge: Bridge) -> None:
     expect_recovery(cpu_bridge, Faulty("non_uniform", MANY), Executor("pipelined"))
 
@@ -70,6 +75,6 @@ def test_errors_ignored(cpu_bridge: Bridge, fault: str) -> None:
 
 @requirement("ROBUST-010")
 @needs_dynamic
-@time_limit(1)
+@known_hang
 def test_many_errors_ignored(cpu_bridge: Bridge) -> None:
     _expect_ignored(cpu_bridge, Faulty("non_uniform", MANY), Executor("dynamic"))

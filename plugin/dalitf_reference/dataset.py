@@ -6,6 +6,7 @@ from typing import Any
 import tensorflow as tf
 from nvidia.dali import Pipeline, types
 
+from dalitf_reference.eager import FlatIterator
 from dalitf_reference.inputs import BoundInputs
 from dalitf_reference.library import OPS
 from dalitf_reference.pipelines import external_sources, serialize_pipeline
@@ -112,6 +113,9 @@ class DALIDataset(_Handle):
             bare = _Handle(handle, spec, [each.dataset for each in inputs])
             configured = bare.with_options(dataset_options())
         super().__init__(configured._variant_tensor, spec, [configured])
+
+    def __iter__(self) -> Any:
+        return FlatIterator(self) if tf.executing_eagerly() else super().__iter__()
 
     def _bind_inputs(
         self, pipeline: Pipeline, input_datasets: Any, batch_size: int, device_id: int | None

@@ -15,6 +15,8 @@ from dalitf_reference.arrays import Array, is_dynamic
 
 # TensorFlow aborts at the first use of a DLPack tensor that is aligned to less.
 _ALIGNMENT = 64
+# DLPack's kDLCPU. Pinned memory has another device type, which TensorFlow refuses.
+_UNPINNED_HOST = 1
 
 
 def tensor_from_dynamic(value: Any, *, share: bool = False) -> tf.Tensor:
@@ -28,14 +30,15 @@ def tensor_from_dynamic(value: Any, *, share: bool = False) -> tf.Tensor:
     tensor = _dense(value)
     on_gpu = tensor.device.device_type == "gpu"
     # TensorFlow 2.15 takes no bool by DLPack.
-    if tensor.size == 0 or tensor.dtype.name == "bool":
-        with tf.device(f"/GPU:{tensor.device.device_id}" if on_gpu else "/CPU:0"):
-            return tf.identity(np.asarray(tensor.cpu()).copy())
-    if on_gpu:
-        return _from_gpu(tensor)
-    if not share or np.asarray(tensor).ctypes.data % _ALIGNMENT:
-        tensor = _aligned_copy(tensor)
-    return tf.experimental.dlpack.from_dlpack(tensor.__dlpack__())
+    if tensor.size > 0 and tensor.dtype.name != "bool":
+        if on_gpu:
+            return _from_gpu(tensor)
+        if not share or np.asarray(tensor).ctypes.data % _ALIGNMENT:
+            tensor = _aligned_copy(tensor)
+        if tensor.__dlpack_device__()[0] == _UNPINNED_HOST:
+            return tf.experimental.dlpack.from_dlpack(tensor.__dlpack__())
+    with tf.device(f"/GPU:{tensor.device.device_id}" if on_gpu else "/CPU:0"):
+        return tf.identity(np.asarray(tensor.cpu()).copy())
 
 
 def dataset_from_dynamic(

@@ -38,10 +38,13 @@ def element_spec(dtypes: Any, shapes: Any) -> tuple[tf.TensorSpec, ...]:
         raise ValueError(
             f"`output_shapes` has {len(shapes)} entries and `output_dtypes` has {len(dtypes)}"
         )
-    specs = tuple(
-        tf.TensorSpec(_shape(shape), dtype) for shape, dtype in zip(shapes, dtypes, strict=True)
-    )
-    return type(dtypes)(*specs) if hasattr(dtypes, "_fields") else specs
+    pairs = zip(shapes, dtypes, strict=True)
+    return packed_like(dtypes, [tf.TensorSpec(_shape(shape), dtype) for shape, dtype in pairs])
+
+
+def packed_like(model: Any, items: list[Any]) -> tuple[Any, ...]:
+    """The items as a tuple, which is named if ``model`` is."""
+    return type(model)(*items) if hasattr(model, "_fields") else tuple(items)
 
 
 def _shape(shape: Any) -> tf.TensorShape:

@@ -1,10 +1,13 @@
 """What the suite lets a plugin refuse, and the reference does."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 import tensorflow as tf
 from numpy.testing import assert_array_equal, assert_equal
 from nvidia.dali import fn, types
+from tensorflow.python.eager import context
 
 from plugin.bridging import ON_CPU, address, echo, lists, pipeline_of
 
@@ -67,3 +70,10 @@ def test_tensorflow_does_not_compute_in_lent_memory(dali_tf):
     iterator = iter(constant(dali_tf))
     negated = tf.function(lambda: -next(iterator)[0], autograph=False)
     assert_array_equal([negated() for _ in range(3)], [[-np.arange(1024)]] * 3)
+
+
+def test_asynchronous_eager_mode_sees_the_end(dali_tf):
+    dataset = echo(dali_tf, Dataset.range(9))
+    with context.execution_mode(context.ASYNC):
+        batches = list(islice(dataset, 5))
+    assert_equal(lists(batches), [[0, 1, 2, 3], [4, 5, 6, 7]])

@@ -98,6 +98,15 @@ def with_argument(pipeline, name, change):
     )
 
 
+def has_flag(pipeline, name):
+    return with_argument(pipeline, name, lambda _: 0) != pipeline
+
+
+def pipeline_of(call):
+    """At the constructor."""
+    return call.args[1] if len(call.args) > 1 else call.get("pipeline")
+
+
 def is_called_from(folder, function=None):
     callers = (frame.f_code for frame, _ in traceback.walk_stack(sys._getframe()))
     return any(folder in c.co_filename and function in (None, c.co_name) for c in callers)

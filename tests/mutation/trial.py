@@ -54,7 +54,8 @@ class Trial:
         counting = (
             check
             for check in map(check_of, jobs.items.values())
-            if requirements()[check.requirement].level != "INFO" and not check.scope.excludes(target)
+            if requirements()[check.requirement].level != "INFO"
+            and not check.scope.excludes(target)
         )
         return sorted(counting, key=cost)
 

@@ -1,8 +1,10 @@
 import tensorflow as tf
 
-from mutation.mutants import blind
+from mutation.mutants import blind, sighted
 from mutation.seams import constructor, dataset_op, new_iterator, next_batch
-from mutation.tampering import at_steps, each_batch, each_output, last_zeroed, rotated
+from mutation.tampering import at_steps, each_batch, each_output, last_zeroed, pipeline_of, rotated
+
+_by_length = {}
 
 
 @blind(dataset_op)
@@ -71,6 +73,31 @@ def fourth_iterator_starts_late(call):
         call.iterator.get_next_as_optional()
 
 
+@sighted(constructor)
+def seed_off_by_one(call):
+    """the pipeline runs with the next seed"""
+    pipeline_of(call)._seed += 1
+
+
+@sighted(dataset_op)
+def pipelines_cached_by_length(op):
+    """a pipeline is taken for an earlier one whose definition is as long"""
+    op["pipeline"] = _by_length.setdefault(len(op["pipeline"]), op["pipeline"])
+
+
+@sighted(dataset_op)
+def definition_cut_at_a_mib(op):
+    """no more than 1 MiB of a serialized pipeline is read"""
+    op["pipeline"] = op["pipeline"][: 2**20]
+
+
+@sighted(constructor)
+def take_counts_samples(call):
+    """`take(n)` gives n samples, not n batches"""
+    call.proceed()
+    take = call.args[0].take
+    vars(call.args[0])["take"] = lambda count: take(count // call.get("batch_size", 1))
+
+
 def _own_batch_size(call):
-    pipeline = call.args[1] if len(call.args) > 1 else call.get("pipeline")
-    return getattr(pipeline, "max_batch_size", None) or 0
+    return getattr(pipeline_of(call), "max_batch_size", None) or 0

@@ -20,7 +20,9 @@ def endless_claims_unknown(op):
 def cardinality_counts_samples(call):
     """a dataset with finite inputs reports the number of their elements"""
     call.proceed()
-    inputs = [getattr(each, "dataset", each) for each in (call.get("input_datasets") or {}).values()]
+    inputs = [
+        getattr(each, "dataset", each) for each in (call.get("input_datasets") or {}).values()
+    ]
     if inputs:
         call.args[0].cardinality = inputs[0].cardinality
 

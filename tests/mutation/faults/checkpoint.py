@@ -1,6 +1,6 @@
 import tensorflow as tf
 
-from mutation.mutants import blind
+from mutation.mutants import blind, sighted
 from mutation.seams import iterator_state, restore, save
 
 _saved_here = []
@@ -89,6 +89,16 @@ def save_with_inputs_accepted(call):
 def save_without_checkpointing_accepted(call):
     """a pipeline without `enable_checkpointing` saves an empty state, and is not refused"""
     return None if call.life.arguments.get("input_datasets") else _empty_if_refused(call)
+
+
+@sighted(save)
+def refused_save_loses_a_batch(call):
+    """an iterator whose save is refused loses its next batch"""
+    try:
+        call.proceed()
+    except tf.errors.OpError:
+        call.iterator.get_next_as_optional()
+        raise
 
 
 def _restore_one_ahead(call):

@@ -1,8 +1,9 @@
 import threading
+import weakref
 
-from mutation.mutants import blind
-from mutation.seams import dataset_op, next_batch
-from mutation.tampering import at_steps, each_output, last_zeroed, rotated
+from mutation.mutants import blind, sighted
+from mutation.seams import constructor, dataset_op, new_iterator, next_batch
+from mutation.tampering import at_steps, each_output, last_zeroed, pipeline_of, rotated
 
 _latest = threading.local()
 
@@ -84,3 +85,30 @@ def change_of_thread_loses_a_batch(call):
     if getattr(call.life, "thread", thread) != thread:
         call.iterator.get_next_as_optional()
     call.life.thread = thread
+
+
+@sighted(dataset_op)
+def exec_dynamic_forced(op):
+    """the dynamic executor replaces the pipelined one"""
+    op["exec_dynamic"] = not op["exec_separated"]
+
+
+@sighted(dataset_op)
+def merged_samples_out_of_order(op):
+    """after a conditional, samples are out of order"""
+    return each_output(op.batches(), rotated) if b"Merge" in op["pipeline"] else None
+
+
+@sighted(constructor)
+def memory_statistics_refused(call):
+    """a pipeline with `enable_memory_stats` is refused"""
+    if pipeline_of(call).enable_memory_stats:
+        raise ValueError("memory statistics are not built in")
+
+
+@sighted(new_iterator)
+def new_iterator_steps_the_last(call):
+    """making an iterator costs the one that was made before it a batch"""
+    if earlier := getattr(_latest, "iterator", lambda: None)():
+        earlier.get_next_as_optional()
+    _latest.iterator = weakref.ref(call.iterator)

@@ -1,8 +1,16 @@
 import tensorflow as tf
 
-from mutation.mutants import blind
+from mutation.mutants import blind, sighted
 from mutation.seams import api, constructor, dataset_op
-from mutation.tampering import each_input, each_source, each_wrapper, last_zeroed
+from mutation.tampering import (
+    each_input,
+    each_output,
+    each_source,
+    each_wrapper,
+    has_flag,
+    last_zeroed,
+    with_argument,
+)
 
 
 @blind(dataset_op)
@@ -41,7 +49,9 @@ def short_input_batch_dropped(call):
 
     def full(dataset, _, batched):
         size = call.get("batch_size", 1)
-        return dataset.filter(lambda t: tf.reduce_all(tf.shape(t)[:1] >= size)) if batched else dataset
+        return (
+            dataset.filter(lambda t: tf.reduce_all(tf.shape(t)[:1] >= size)) if batched else dataset
+        )
 
     each_input(call, full)
 
@@ -99,15 +109,6 @@ def input_error_swallowed(call):
 
 
 @blind(constructor)
-def conflicting_layout_accepted(call):
-    """a layout that contradicts the pipeline's is dropped, not refused"""
-    try:
-        call.proceed()
-    except (ValueError, RuntimeError):
-        each_wrapper(call, lambda _, options: options.update(layout=None))
-
-
-@blind(constructor)
 def plain_dataset_takes_inputs(call):
     """`DALIDataset` ignores `input_datasets`, and does not refuse it"""
     if isinstance(call.args[0], api().DALIDataset):
@@ -129,4 +130,86 @@ def source_always_cycles(call):
 @blind(constructor)
 def source_restarts_at_128(call):
     """a `source=` begins again after 128 items"""
-    each_source(call, lambda items: items.take(128).concatenate(items.skip(128).take(1).flat_map(lambda _: items)))
+
+    def restarted(items):
+        return items.take(128).concatenate(items.skip(128).take(1).flat_map(lambda _: items))
+
+    each_source(call, restarted)
+
+
+@sighted(constructor)
+def samples_stacked_by_tensorflow(call):
+    """the samples of a bare input are stacked before they are fed, so must have one shape"""
+    inputs, size = call.get("input_datasets") or {}, call.get("batch_size", 1)
+    for name, given in inputs.items():
+        if isinstance(given, tf.data.Dataset):
+            inputs[name] = api().experimental.Input(given.batch(size, True), batch=True)
+
+
+@sighted(constructor)
+def iterators_share_their_inputs(call):
+    """a new iterator reads the inputs from where the last one left them"""
+
+    def shared(dataset, *_):
+        elements = iter(dataset)
+        return tf.data.Dataset.from_generator(
+            lambda: elements, output_signature=dataset.element_spec
+        )
+
+    each_input(call, shared)
+
+
+@sighted(constructor)
+def oversized_batch_cut(call):
+    """an input's batch of over `batch_size` is cut, not refused"""
+    size = call.get("batch_size", 1)
+    each_input(call, lambda d, _, batched: d.map(lambda t: t[:size]) if batched else d)
+
+
+@sighted(constructor)
+def first_input_error_swallowed(call):
+    """an error in the first input is skipped in silence"""
+    each_input(call, lambda dataset, index, _: dataset if index else dataset.ignore_errors())
+
+
+@sighted(constructor)
+def late_int8_input_cut_short(call):
+    """from its 64th element on, an int8 input loses the last value of each"""
+
+    def change(dataset, *_):
+        if dataset.element_spec.dtype != tf.int8:
+            return dataset
+        return dataset.take(63).concatenate(dataset.skip(63).map(last_zeroed))
+
+    each_input(call, change)
+
+
+@sighted(dataset_op)
+def short_batch_padded_to_its_shape(op):
+    """under a declared shape, an input's short batch is filled with zeros"""
+
+    def filled(tensor):
+        shape = tf.shape(tensor)
+        missing = tf.concat([op["batch_size"] - shape[:1], shape[1:]], 0)
+        return tf.concat([tensor, tf.zeros(missing, tensor.dtype)], 0)
+
+    if any(op["input_batched"]) and tf.TensorShape(op["output_shapes"][0]).rank:
+        return each_output(op.batches(), filled)
+    return None
+
+
+@sighted(dataset_op)
+def copy_kernel_cuts_short(op):
+    """with `use_copy_kernel`, a batch loses its last element"""
+    if has_flag(op["pipeline"], "use_copy_kernel"):
+        return each_output(op.batches(), last_zeroed)
+    return None
+
+
+@sighted(dataset_op)
+def repeat_last_repeats_all(op):
+    """with `repeat_last`, the whole input is repeated"""
+    if has_flag(op["pipeline"], "repeat_last"):
+        op["pipeline"] = with_argument(op["pipeline"], "repeat_last", lambda _: 0)
+        return op.batches().repeat()
+    return None

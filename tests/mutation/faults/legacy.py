@@ -1,6 +1,8 @@
+import itertools
+
 import tensorflow as tf
 
-from mutation.mutants import blind
+from mutation.mutants import blind, sighted
 from mutation.seams import legacy_op, legacy_wrapper
 from mutation.tampering import last_zeroed, rotated
 
@@ -65,6 +67,49 @@ def legacy_queue_depth_dropped(call):
 def legacy_serialized_pipeline_refused(call):
     """the wrapper takes no `serialized_pipeline`"""
     call.pop("serialized_pipeline", None)
+
+
+@sighted(legacy_wrapper)
+def legacy_pipeline_batch_size_wins(call):
+    """the pipeline's batch size overrides the op's"""
+    if call.get("pipeline"):
+        call["batch_size"] = call["pipeline"].max_batch_size
+
+
+@sighted(legacy_wrapper)
+def legacy_surplus_outputs_dropped(call):
+    """outputs that are declared beyond the pipeline's are dropped, not refused"""
+    if call.get("pipeline"):
+        count = len(call["pipeline"]._graph_outputs)
+        call.update(shapes=call["shapes"][:count], dtypes=call["dtypes"][:count])
+
+
+@sighted(legacy_op)
+def legacy_later_shapes_not_checked(op):
+    """the shapes of the fifth and later outputs are taken on trust"""
+    declared = op["shapes"]
+    op["shapes"] = [shape if i < 4 else () for i, shape in enumerate(declared)]
+    outputs = op.proceed()
+    for output, shape in zip(outputs, declared, strict=False):
+        output.set_shape(shape or None)
+
+
+@sighted(legacy_op)
+def legacy_device_id_dropped(op):
+    """every GPU is taken for the first"""
+    if (op.get("device_id") or 0) > 0:
+        op["device_id"] = 0
+
+
+@sighted(legacy_op)
+def late_sparse_values_reversed(op):
+    """from the 256th batch on, a sparse output has its values in reverse"""
+
+    def change(_, indices, values, shape):
+        step = tf.numpy_function(itertools.count().__next__, [], tf.int64)
+        return indices, tf.cond(step < 255, lambda: values, lambda: values[::-1]), shape
+
+    return _each_sparse(op, change)
 
 
 def _like(original, changed):

@@ -1,6 +1,6 @@
 import tensorflow as tf
 
-from mutation.mutants import blind
+from mutation.mutants import blind, sighted
 from mutation.seams import dataset_op
 from mutation.tampering import each_output, last_zeroed
 
@@ -32,3 +32,10 @@ def second_cpu_device_ignored(op):
     if tf.constant(0).device.endswith("CPU:1"):
         with tf.device("/cpu:0"):
             op.proceed()
+
+
+@sighted(dataset_op)
+def inputs_need_a_gpu(op):
+    """with inputs, `device_id=None` means GPU 0"""
+    if op["input_names"]:
+        op["device_id"] = max(op["device_id"], 0)

@@ -2,8 +2,9 @@ import os
 
 import tensorflow as tf
 
-from mutation.mutants import blind
-from mutation.seams import new_iterator, next_batch
+from mutation.mutants import blind, sighted
+from mutation.seams import dataset_op, new_iterator, next_batch
+from mutation.tampering import at_steps, last_zeroed
 
 _leaked = []
 
@@ -74,10 +75,35 @@ def failed_iterator_never_freed(call):
         raise error
 
 
-@blind(next_batch)
-def each_step_prints(call):
-    """each step prints a line of debugging"""
-    os.write(1, b"DALI: output ready\n")
+@sighted(next_batch)
+def failed_batch_skipped(call):
+    """in place of an error, the next batch comes"""
+    if _error_of(call):
+        call.proceed()
+
+
+@sighted(next_batch)
+def step_after_an_error_aborts(call):
+    """the step after an error aborts the process"""
+    if hasattr(call.life, "has_failed"):
+        os.abort()
+    if error := _error_of(call):
+        call.life.has_failed = True
+        raise error
+
+
+@sighted(next_batch)
+def error_spreads_to_other_iterators(call):
+    """once an iterator has failed, every iterator of its dataset repeats the error"""
+    if error := call.life.arguments.get("error") or _error_of(call):
+        call.life.arguments["error"] = error
+        raise error
+
+
+@sighted(dataset_op)
+def step_8192_cut_short(op):
+    """every 8,192nd batch loses its last element"""
+    return at_steps(op.batches(), lambda step: step % 8192 == 8191, last_zeroed)
 
 
 def _error_of(call):

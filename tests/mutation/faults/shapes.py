@@ -1,6 +1,6 @@
 import tensorflow as tf
 
-from mutation.mutants import blind
+from mutation.mutants import blind, sighted
 from mutation.seams import constructor, dataset_op
 from mutation.tampering import each_batch, last_zeroed, where, zeroed_from
 
@@ -95,6 +95,21 @@ def deprecated_shapes_ignored(call):
     """the deprecated `shapes` argument has no effect"""
     if call.get("output_shapes") is None and call.get("shapes") is not None:
         call["shapes"] = type(call["shapes"])(None for _ in call["shapes"])
+
+
+@sighted(constructor)
+def missing_shapes_are_unknown(call):
+    """too few shapes are filled up with None, not refused"""
+    dtypes, shapes = call.get("output_dtypes"), call.get("output_shapes")
+    if isinstance(dtypes, tuple) and isinstance(shapes, tuple):
+        call["output_shapes"] = shapes + (None,) * (len(dtypes) - len(shapes))
+
+
+@sighted(constructor)
+def tensor_shape_ignored(call):
+    """a shape that is given as a `tf.TensorShape` declares nothing"""
+    if isinstance(shapes := call.get("output_shapes"), tuple):
+        call["output_shapes"] = tuple(None if isinstance(s, tf.TensorShape) else s for s in shapes)
 
 
 def _declared(op):

@@ -1,8 +1,8 @@
 import tensorflow as tf
 
-from mutation.mutants import blind
-from mutation.seams import dataset_op
-from mutation.tampering import is_called_from, with_argument
+from mutation.mutants import blind, sighted
+from mutation.seams import constructor, dataset_op
+from mutation.tampering import each_output, is_called_from, with_argument
 
 
 @blind(dataset_op)
@@ -34,3 +34,17 @@ def replicas_share_a_shard(op):
     """under a distribution strategy, every pipeline reads shard 0"""
     if tf.distribute.has_strategy() or is_called_from("/distribute/"):
         op["pipeline"] = with_argument(op["pipeline"], "shard_id", lambda _: 0)
+
+
+@sighted(dataset_op)
+def distributed_dataset_starts_late(op):
+    """a dataset that a strategy's function makes loses its first batch"""
+    return op.batches().skip(1) if is_called_from("/distribute/") else None
+
+
+@sighted(constructor)
+def shard_divides_each_batch(call):
+    """`shard` takes a part of every batch, not every n-th batch"""
+    call.proceed()
+    dataset = call.args[0]
+    vars(dataset)["shard"] = lambda count, index: each_output(dataset, lambda t: t[index::count])

@@ -1,8 +1,8 @@
 import tensorflow as tf
 
-from mutation.mutants import blind
+from mutation.mutants import blind, sighted
 from mutation.seams import constructor, dataset_op
-from mutation.tampering import each_batch, last_zeroed, of_dtype, zeroed_from
+from mutation.tampering import each_batch, last_zeroed, of_dtype, pipeline_of, zeroed_from
 
 
 @blind(dataset_op)
@@ -108,3 +108,31 @@ def both_dtype_arguments_accepted(call):
     """`dtypes` beside `output_dtypes` is ignored, not refused"""
     if call.get("output_dtypes") is not None:
         call.pop("dtypes", None)
+
+
+@sighted(dataset_op)
+def uint32_read_as_int32(op):
+    """a declared uint32 asks the pipeline for int32, and casts it"""
+    declared = op["output_dtypes"]
+    op["output_dtypes"] = [tf.int32 if dtype == tf.uint32 else dtype for dtype in declared]
+    return each_batch(op.batches(), lambda outputs: map(tf.cast, outputs, declared))
+
+
+@sighted(dataset_op)
+def int16_cut_short_in_a_large_batch(op):
+    """in a batch of over 128, an int16 output loses its last element"""
+    return of_dtype(op, tf.int16, last_zeroed) if op["batch_size"] > 128 else None
+
+
+@sighted(constructor)
+def surplus_types_dropped(call):
+    """types that are declared beyond the pipeline's outputs are dropped, not refused"""
+    if isinstance(declared := call.get("output_dtypes"), tuple):
+        call["output_dtypes"] = declared[: len(pipeline_of(call)._graph_outputs)]
+
+
+@sighted(constructor)
+def list_of_dtypes_reversed(call):
+    """a list under the deprecated `dtypes` is read backwards"""
+    if isinstance(call.get("dtypes"), list):
+        call["dtypes"] = call["dtypes"][::-1]

@@ -197,3 +197,29 @@ def test_held_batches_outlive_the_inputs(bridge: Bridge, mode: str) -> None:
 def test_node_placement(bridge: Bridge, mode: str, node_device: str, option: str) -> None:
     node = {"device": node_device, **NODE_OPTIONS[option]}
     expect_echo(bridge, mode, noise("float32", (24, 500)), 3, node=node)
+
+
+@requirement("INPUT-004")
+def test_input_as_an_argument_of_an_operator(bridge: Bridge) -> None:
+    """The documentation's example, with an operator that NumPy can follow."""
+    images, lengths = noise("uint8", (6, 5, 3)), np.repeat(np.array([2, 5, 1], "int32"), 2)
+
+    def graph() -> Any:
+        return fn.external_source(name="images")[: fn.external_source(name="lengths")]
+
+    wrapped = bridge.api.experimental.Input(
+        dataset=by_sample(bridge, lengths), layout=None, batch=False
+    )
+    inputs = {"lengths": wrapped, "images": by_sample(bridge, images)}
+    dataset = bridge.dataset(bridge.pipeline(graph, 2), tf.uint8, inputs=inputs)
+    expect_all(bridge, dataset, [(images[n : n + 2, : lengths[n]],) for n in (0, 2, 4)])
+
+
+@requirement("INPUT-001")
+def test_plain_dataset_with_inputs_is_refused_or_right(bridge: Bridge) -> None:
+    samples = noise("int64", (6, 2))
+    pipeline = bridge.pipeline(lambda: fn.external_source(name="x"), 2)
+    inputs = {"x": by_sample(bridge, samples)}
+    with refused_or_right():
+        dataset = bridge.dataset(pipeline, tf.int64, input_datasets=inputs)
+        expect_all(bridge, dataset, whole_batches(samples, batch_size=2))

@@ -50,6 +50,23 @@ def test_iterator_of_a_serialized_pipeline(bridge: Bridge) -> None:
     expect_batches(in_session(lambda: op(bridge, None, ["int32"], **options), 5), EXPECTED)
 
 
+@requirement("LEGACY-010")
+def test_iterator_wrapper(bridge: Bridge) -> None:
+    def outputs() -> Any:
+        options = {"shapes": [(2, 3)], "dtypes": [tf.int32], "device_id": bridge.device.id}
+        with bridge.scope():
+            return bridge.api.DALIIteratorWrapper(readers(bridge, [SAMPLES], 2), **options)
+
+    expect_batches(in_session(outputs, 5), EXPECTED)
+
+
+@requirement("LEGACY-003")
+def test_memory_statistics(bridge: Bridge) -> None:
+    pipeline = readers(bridge, [SAMPLES], 2)
+    actual = run_op(bridge, pipeline, ["int32"], 5, shapes=[(2, 3)], enable_memory_stats=True)
+    expect_batches(actual, EXPECTED)
+
+
 @requirement("LEGACY-011")
 def test_arguments_reach_the_op(bridge: Bridge) -> None:
     pipeline = readers(bridge, [SAMPLES], 2)

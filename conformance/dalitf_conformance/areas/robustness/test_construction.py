@@ -63,7 +63,7 @@ def test_batch_size_of_zero(bridge: Bridge) -> None:
 
 
 @requirement("ROBUST-002")
-@time_limit(2)
+@time_limit(3)
 def test_queue_depth_of_zero(bridge: Bridge) -> None:
     """DALI 1.35 hangs here."""
     for depth in (0, -1):

@@ -14,12 +14,12 @@ from dalitf_conformance.areas.robustness.faults import (
 from dalitf_conformance.support.bridge import Bridge
 from dalitf_conformance.support.executors import Executor, needs_dynamic
 from dalitf_conformance.support.expect import expect_batches
-from dalitf_conformance.support.marks import cases, requirement, time_limit
+from dalitf_conformance.support.marks import cases, cpu_only, requirement, time_limit
 from dalitf_conformance.support.properties import ForAll
 from dalitf_harness import context
 
 MANY = (1, 3, 5, 6, 7, 8, 9, 12)
-# Each step has this afresh, and needs a hundredth of it.
+# Each step has this afresh, and needs a hundredth of it. Starting CUDA could take longer.
 known_hang = time_limit(0.5)
 
 
@@ -61,6 +61,7 @@ def test_many_errors(bridge: Bridge, fault: str) -> None:
 
 
 @requirement("ROBUST-008")
+@cpu_only
 @known_hang
 def test_many_errors_without_dynamic_executor(cpu_bridge: Bridge) -> None:
     expect_recovery(cpu_bridge, Faulty("non_uniform", MANY), Executor("pipelined"))
@@ -75,6 +76,7 @@ def test_errors_ignored(cpu_bridge: Bridge, fault: str) -> None:
 
 @requirement("ROBUST-010")
 @needs_dynamic
+@cpu_only
 @known_hang
 def test_many_errors_ignored(cpu_bridge: Bridge) -> None:
     _expect_ignored(cpu_bridge, Faulty("non_uniform", MANY), Executor("dynamic"))

@@ -94,6 +94,19 @@ def test_no_types(bridge: Bridge, form: str) -> None:
         bridge.take(bridge.dataset(pipeline, NO_TYPES[form]), 1)
 
 
+@requirement("TYPE-008")
+def test_types_by_position(bridge: Bridge) -> None:
+    """The documented signature allows it, and NVIDIA's plugin raises `TypeError`."""
+    samples = noise("int16", (5, 1, 3))
+    pipeline = readers(bridge, [samples], 2)
+    with refused_or_right():
+        with bridge.scope():
+            dataset = bridge.api.DALIDataset(
+                pipeline, tf.int16, (2, 3), batch_size=2, device_id=bridge.device.id
+            )
+        expect_batches(bridge.take(dataset, 3), cycled(samples[:, 0], batch_size=2, steps=3))
+
+
 @requirement("TYPE-009")
 @cases("form", ["single", "tuple", "list"])
 def test_deprecated_dtypes(bridge: Bridge, form: str) -> None:

@@ -16,6 +16,7 @@ import pytest
 
 from dalitf_harness.options import RUN_OPTIONS, add_options, run_settings
 from dalitf_harness.settings import Settings
+from dalitf_harness.worker.location import PREPARE_REMOTE
 from dalitf_reports.journal import Ledger, Opened, decode_event
 from dalitf_reports.verdict import MEANINGS
 
@@ -41,6 +42,10 @@ def pytest_configure_node(node: Any) -> None:
     # A remote worker cannot read the file.
     if path := node.config.getoption("dalitf_settings"):
         node.workerinput["dalitf_settings"] = Path(path).read_bytes()
+        if not node.gateway.spec.popen:
+            channel = node.gateway.remote_exec(PREPARE_REMOTE)
+            channel.send(settings_of(node.config).areas)
+            channel.waitclose()
 
 
 def is_controller(config: pytest.Config) -> bool:
@@ -64,7 +69,14 @@ class _Relay:
         self._pipe = os.fdopen(descriptor, "w", encoding="utf-8")
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self._pipe.write(getattr(report, EVENTS_ATTRIBUTE, ""))
+        self._send(getattr(report, EVENTS_ATTRIBUTE, ""))
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        self._send(getattr(node, "workeroutput", {}).get(EVENTS_ATTRIBUTE, ""))
+
+    def _send(self, events: str) -> None:
+        self._pipe.write(events)
         self._pipe.flush()
 
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from dalitf_reports.catalogue import Tier
+from dalitf_reports.catalogue import AREAS, Tier
 from dalitf_reports.model import Waiver
 
 STOCK_MODULE = "nvidia.dali.plugin.tf"
@@ -32,6 +32,11 @@ class Settings(Struct, frozen=True, kw_only=True):
     @property
     def tier(self) -> Tier:
         return "multi-gpu" if self.min_gpus > 1 else self.device
+
+    @property
+    def areas(self) -> list[str]:
+        wanted = {check_id.partition(".")[0] for check_id in self.checks or ()}
+        return [area for area in AREAS if area in wanted]
 
     @property
     def load_limit(self) -> float:

@@ -23,6 +23,7 @@ from harness.toy_runs import DALITF
         (["--depth", "0.5"], "at least 1"),
         (["--shard", "3/2"], "from 1 to N"),
         (["--draft-waivers", "bad.toml"], "would be lost"),
+        (["--draft-waivers", "no/such.toml"], "folder does not exist"),
     ],
 )
 def test_wrong_usage_exits_2_with_its_cause(toy, arguments, words):
@@ -45,6 +46,7 @@ def test_a_broken_framework_is_incomplete(toy, toy_suite, jobs):
     (toy.suite / "tensorflow/__init__.py").write_text("raise OSError('no libfoo')")
     assert toy.run("", "--jobs", jobs) == 3
     assert toy.report["problem"]["message"] == "tensorflow cannot be imported: no libfoo"
+    assert "`dalitf doctor`" in toy.output
 
 
 def test_a_gpu_run_without_a_gpu_is_incomplete(toy, monkeypatch):

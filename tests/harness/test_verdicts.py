@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 import shutil
 import sys
@@ -46,11 +47,13 @@ def test_a_local_waiver_earns_no_certificate_and_excuses_no_property(toy, plan, 
     (toy.folder / "w.toml").write_text(LOCAL_WAIVER.format(check=check))
     toy.run(plan, "--waivers", "w.toml")
     assert toy.report["verdict"] == verdict
+    assert ("'mine' names this check, but" in toy.output) == (verdict == "not_conformant")
 
 
 def test_waivers_that_are_not_needed_are_pointed_out(toy):
     (toy.folder / "w.toml").write_text(LOCAL_WAIVER.format(check="types.typo"))
-    assert toy.run("", "--waivers", "w.toml") == 0
+    assert toy.run("", "--waivers", "w.toml", "--draft-waivers", "d.toml") == 0
+    assert "No draft waivers" in toy.output
     assert "Mended: 1 of the waived faults did not show (known)" in toy.output
     assert "'mine' names no check" in toy.output
 
@@ -80,6 +83,15 @@ def test_triage_tries_the_failures_on_the_reference(toy, toy_suite):
     toy.run("1=wrong,2=wrong", "--triage")
     found = {name: r["triage"]["status"] for name, r in toy.results.items() if "triage" in r}
     assert found == {"types.call[1]": "passed", "types.call[2]": "failed"}
+    assert "the fault is the plugin's" in toy.output
+    assert "passes 1 of the failed checks, and fails 1 too" in toy.output
+
+
+def test_triage_says_why_the_reference_could_not_run(toy, toy_suite):
+    toy.suite = shutil.copytree(toy_suite, toy.folder / "lib")
+    (toy.suite / "dalitf_reference.py").write_text("raise ImportError('no compiler')")
+    assert toy.run("1=wrong", "--triage") == 1
+    assert re.search("could not run 1: .* no compiler", toy.output)
 
 
 @pytest.mark.parametrize("change", [("range(20)", "range(19)"), ("range(20)", "range(21)")])

@@ -66,7 +66,7 @@ def execute(args: argparse.Namespace) -> int:
 
             run = supervise(settings, opened, args.out, workers, watch)
         if args.triage:
-            run = triaged(run, settings, console)
+            run = triaged(run, settings, args.tx or (), console)
         try:
             write_results(args.out, run)
             folder = args.out
@@ -82,6 +82,8 @@ def _plan(args: argparse.Namespace) -> tuple[Settings, Opened]:
     settings = run_settings(args, shlex.join(["dalitf", *args.argv]))
     if args.draft_waivers and args.draft_waivers.exists():
         raise InputError(f"--draft-waivers {args.draft_waivers}: exists, and would be lost")
+    if args.draft_waivers and not args.draft_waivers.parent.is_dir():
+        raise InputError(f"--draft-waivers {args.draft_waivers}: its folder does not exist")
     checks = select(manifest().checks, args.only)
     if args.shard:
         index, count = args.shard
@@ -110,3 +112,5 @@ def _write_draft(path: Path, run: Run) -> None:
         except OSError as error:
             raise InputError(f"--draft-waivers {path}: {error.strerror}") from None
         print(f"Draft waivers: {path} (fill in each reason)")
+    else:
+        print("No draft waivers: no check failed without a waiver")

@@ -14,8 +14,7 @@ from dalitf_harness.gpus import installed_gpus
 from dalitf_harness.isolation.processes import die_with_parent
 from dalitf_harness.machine import usable_cores
 from dalitf_harness.settings import Settings
-from dalitf_harness.suite import area_directory, suite_directory
-from dalitf_reports.catalogue import AREAS
+from dalitf_harness.worker.location import pytest_variables
 
 _MOST_JOBS = 8
 _CHECKS_WORTH_A_JOB = 40
@@ -41,25 +40,23 @@ def launch(
     settings: Settings, workers: Sequence[str], scratch: Path, events: int, log: BinaryIO
 ) -> "subprocess.Popen[bytes]":
     """`workers` are pytest-xdist's `--tx` specifications; with none, pytest runs alone."""
-    (scratch / "pytest.ini").write_text("[pytest]\n")
     (scratch / "settings.json").write_bytes(msgspec.json.encode(settings))
-    wanted = {check_id.partition(".")[0] for check_id in settings.checks or ()}
     command = [
         *(sys.executable, "-m", "pytest", "-q", "--tb=short", "--import-mode=importlib"),
-        *("-c", str(scratch / "pytest.ini"), "--strict-markers"),
-        *(f"--{option}={suite_directory()}" for option in ("rootdir", "confcutdir")),
+        "--strict-markers",
         *(f"-pno:{name}" for name in ("cacheprovider", "warnings", "faulthandler", "logging")),
         *("-p", "dalitf_harness.pytest_plugin", f"--dalitf-events={events}"),
         f"--dalitf-settings={scratch / 'settings.json'}",
-        *(str(area_directory(area)) for area in AREAS if area in wanted),
     ]
     if workers:
-        command += ["-p", "xdist.plugin", "--dist=worksteal", "--max-worker-restart=1"]
+        # A socket server that has lost its worker accepts the next call, and never answers.
+        restarts = int(not any("socket=" in worker for worker in workers))
+        command += ["-p", "xdist.plugin", "--dist=worksteal", f"--max-worker-restart={restarts}"]
         command += [f"--tx={worker}" for worker in workers]
     return subprocess.Popen(
         command,
         cwd=scratch,
-        env=_environment(scratch),
+        env=_environment(scratch) | pytest_variables(settings.areas),
         stdin=subprocess.DEVNULL,
         stdout=log,
         stderr=log,
@@ -75,4 +72,4 @@ def _environment(scratch: Path) -> dict[str, str]:
         if kept.get(name):
             parts = kept[name].split(os.pathsep)
             kept[name] = os.pathsep.join(str(Path(part).absolute()) for part in parts if part)
-    return {**kept, "TMPDIR": str(scratch), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    return {**kept, "TMPDIR": str(scratch)}

@@ -1,6 +1,7 @@
 """Following one pytest run to its end, whatever that end is."""
 
 import os
+import re
 import select
 import signal
 import subprocess
@@ -22,6 +23,7 @@ from dalitf_reports.store import JOURNAL_NAME, LOG_NAME
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _PYTEST_RAN_TO_ITS_END = (0, 1)
 _PATIENCE = 1800.0
+_INTERNAL_ERROR = re.compile(r"INTERNALERROR> (\S.*)")
 
 Watcher = Callable[[Event], Problem | None]
 
@@ -111,7 +113,8 @@ def _breakdown(status: int, log_path: Path) -> Problem:
     lines = [line for line in log_path.read_text(errors="replace").splitlines() if line.strip()]
     if refusals := [line for line in lines if " cannot be imported: " in line]:
         return Problem("environment", refusals[-1].rpartition("rror: ")[2].removeprefix("ERROR: "))
-    tail = "\n".join(line[:300] for line in lines[-12:])
+    internal = [found[1] for line in lines if (found := _INTERNAL_ERROR.match(line))]
+    tail = "\n".join(line[:300] for line in internal[-1:] or lines[-12:])
     return Problem("harness", f"pytest broke off with status {status}; see {log_path}\n{tail}")
 
 

@@ -8,9 +8,11 @@ from rich.console import Console
 
 from dalitf_harness.supervisor.progress import heading
 from dalitf_reports.catalogue import AREAS, Check, matches
-from dalitf_reports.model import FAILURES, Result, Run
+from dalitf_reports.model import FAILURES, Result, Run, target_of
+from dalitf_reports.outcomes import blame
 from dalitf_reports.text import printable
 from dalitf_reports.verdict import CERTIFYING, MEANINGS
+from dalitf_reports.waivers import covering
 
 _FAILURES_IN_FULL = 5
 _COLUMNS = ("passed", "waived", "MUST", "SHOULD", "INFO", "n/a", "not run")
@@ -52,13 +54,22 @@ def _print_failures(console: Console, run: Run) -> None:
         lines = [
             f"{result.requirement} ({result.level}): {statements.get(result.requirement, '')}",
             *result.message.splitlines()[:20],
+            *filter(None, [_unfit_waiver(result, run), blame(result)]),
             f"Reproduce: {result.reproduce}",
         ]
-        if result.triage:
-            lines.insert(-1, f"On the reference: {result.triage.status}")
         console.print(indent(printable("\n".join(lines)), "  | "))
     if rest := len(failures) - len(shown[:_FAILURES_IN_FULL]):
         console.print(f"\n{rest} more in results.json; `dalitf report` shows them all.")
+
+
+def _unfit_waiver(result: Result, run: Run) -> str:
+    waivers = covering(run.waivers, result.id, target_of(run.environment, run.tier))
+    if not waivers:
+        return ""
+    return (
+        f"The waiver {waivers[0].id!r} names this check, but does not excuse it: "
+        "it failed in another way, or its cases are generated."
+    )
 
 
 def _print_table(console: Console, run: Run) -> None:
@@ -95,8 +106,22 @@ def _remarks(run: Run, known: tuple[Check, ...]) -> list[str]:
             matches(pattern, check.id) for pattern in waiver.checks for check in known
         ):
             remarks.append(f"The waiver {waiver.id!r} names no check of this suite.")
+    remarks += _triage_remarks(run)
     if run.problem:
         remarks.append(run.problem.message)
+        if run.problem.kind in ("environment", "hardware"):
+            remarks.append("`dalitf doctor` says more.")
     elif lost := next((result for result in run.results if result.status == "not_run"), None):
         remarks.append(f"Not run: {lost.id}: {lost.message}")
     return remarks
+
+
+def _triage_remarks(run: Run) -> list[str]:
+    tried = [result.triage for result in run.results if result.triage]
+    if not tried:
+        return []
+    ours = sum(triage.status == "passed" for triage in tried)
+    below = sum(triage.status in FAILURES for triage in tried)
+    remarks = [f"Triage: the reference passes {ours} of the failed checks, and fails {below} too."]
+    untried = [triage for triage in tried if triage.status not in ("passed", *FAILURES)]
+    return remarks + [f"It could not run {len(untried)}: {first.message}" for first in untried[:1]]

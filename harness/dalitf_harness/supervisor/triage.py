@@ -1,6 +1,7 @@
 """Running the failed checks again on the reference, to tell whose fault each is."""
 
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,20 +12,21 @@ from dalitf_harness.settings import Settings
 from dalitf_harness.suite import manifest
 from dalitf_harness.supervisor.session import supervise
 from dalitf_reports.model import Result, Run, Triage
+from dalitf_reports.text import counted
 
 
-def triaged(run: Run, settings: Settings, console: Console) -> Run:
+def triaged(run: Run, settings: Settings, workers: Sequence[str], console: Console) -> Run:
     failed = frozenset(result.id for result in run.results if result.unwaived_failure)
-    if not failed or run.problem:
+    if not failed or run.problem or settings.plugin == "reference":
         return run
-    console.print(f"Trying the {len(failed)} failed checks on the reference plugin")
+    console.print(f"Trying {counted(len(failed), 'failed check')} on the reference plugin")
     settings = replace(
         settings, plugin="reference", plugin_dir=None, waivers=(), checks=failed, subset=True
     )
     checks = tuple(check for check in manifest().checks if check.id in failed)
     opened = opening(settings, checks, run.environment, subset=True)
     with tempfile.TemporaryDirectory(prefix="dalitf-") as folder:
-        second = supervise(settings, opened, Path(folder), (), lambda _: None)
+        second = supervise(settings, opened, Path(folder), workers, lambda _: None)
     findings = {result.id: _finding(result, second) for result in second.results}
     return replace(run, results=tuple(replace(r, triage=findings.get(r.id)) for r in run.results))
 

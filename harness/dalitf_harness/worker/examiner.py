@@ -10,6 +10,7 @@ import pytest
 from msgspec.structs import replace
 
 from dalitf_harness.doctor.loading import diagnosis
+from dalitf_harness.doctor.packages import conflicts
 from dalitf_harness.isolation.messages import Outcome
 from dalitf_harness.machine import describe_machine
 from dalitf_harness.settings import Settings
@@ -36,6 +37,9 @@ class Examiner:
         self.problem: Problem | None = None
         self.environment = jobs.with_imported_versions(describe_machine(settings))
         self._probe()
+        if not self.problem:  # A plugin for another DALI may load, and then fail every check.
+            notes = (*self.environment.notes, *(each.summary for each in conflicts(settings)))
+            self.environment = replace(self.environment, notes=notes)
         self._target = target_of(self.environment, settings.tier)
 
     def examine(self, item: pytest.Item, check: Check) -> Result:

@@ -20,7 +20,7 @@ from dalitf_harness.worker.startup import import_frameworks
 from dalitf_reports.catalogue import Check
 from dalitf_reports.errors import InputError
 from dalitf_reports.journal import Event, Finished, Probed, Stopped, encode_event
-from dalitf_reports.model import FAILURES, Result
+from dalitf_reports.model import FAILURES, Problem, Result
 from dalitf_reports.verdict import counts_against
 
 _CHECK = pytest.StashKey[Check]()
@@ -36,9 +36,26 @@ def start(config: pytest.Config, fixtures: str) -> None:
         settings = settings_of(config)
         import_frameworks(settings)
     except InputError as error:
-        raise pytest.UsageError(str(error)) from None
+        if "dalitf_settings" not in getattr(config, "workerinput", {}):
+            raise pytest.UsageError(str(error)) from None
+        config.pluginmanager.register(_Refusal(str(error)))
+        return
     config.pluginmanager.register(Runner(settings))
     config.pluginmanager.import_plugin(fixtures)
+
+
+class _Refusal:
+    """Tells the supervisor why this worker cannot work. What a remote one prints stays there."""
+
+    def __init__(self, reason: str) -> None:
+        self._reason = reason
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self, session: Any) -> None:
+        stopped = Stopped(Problem("environment", self._reason))
+        session.config.workeroutput[EVENTS_ATTRIBUTE] = encode_event(stopped).decode()
+        session.shouldstop = self._reason
+        raise pytest.UsageError(self._reason)
 
 
 class Runner:
@@ -46,6 +63,7 @@ class Runner:
         self._settings = settings
         self._examiner: Examiner | None = None
         self._scratch = Path(tempfile.mkdtemp(prefix="dalitf-"))
+        jobs.items.clear()  # A socket server takes one run after another in one process.
         context.enter(context.Context(settings, self._scratch))
 
     @pytest.hookimpl(wrapper=True)

@@ -9,7 +9,7 @@ from nvidia.dali import fn
 
 from dalitf_conformance.areas.dynamic.contents import DLPACK_DTYPES, by_dlpack, from_capsule, values
 from dalitf_conformance.areas.dynamic.operators import added, uniform
-from dalitf_conformance.areas.inputs.feeding import MODES, echo, expect_all, whole_batches
+from dalitf_conformance.areas.inputs.feeding import MODES, echo, expect_all, listed, whole_batches
 from dalitf_conformance.support.arrays import Array, noise
 from dalitf_conformance.support.bridge import CPU, Bridge
 from dalitf_conformance.support.data import read
@@ -38,18 +38,23 @@ def test_input_by_dlpack(ndd: Any, bridge: Bridge, mode: str) -> None:
     """The oracle is what TensorFlow holds, so that a fault of DALI's export is not the plugin's."""
     shape = (BATCH_SIZE, 3) if mode == "batch" else (3,)
     with tf.device(CPU.name):
-        elements = [by_dlpack(ndd.tensor(noise(dtype, shape))) for dtype in DLPACK_DTYPES]
-    held = [np.array(element) for element in elements]
+        elements = {
+            dtype: [by_dlpack(ndd.tensor(noise(dtype, shape, seed))) for seed in range(4)]
+            for dtype in DLPACK_DTYPES
+        }
+
+    def held() -> list[Array]:
+        return [np.stack(tensors) for tensors in elements.values()]
+
+    before = held()
     inputs = {
-        element.dtype.name: bridge.api.experimental.Input(
-            bridge.feed(tf.data.Dataset.from_tensors(element).repeat(4)), batch=mode == "batch"
-        )
-        for element in elements
+        dtype: bridge.api.experimental.Input(bridge.feed(listed(tensors)), batch=mode == "batch")
+        for dtype, tensors in elements.items()
     }
-    batch = tuple(array if mode == "batch" else np.stack([array] * BATCH_SIZE) for array in held)
+    samples = [array.reshape(-1, 3) for array in before]
     dataset = echo(bridge, inputs, DLPACK_DTYPES, BATCH_SIZE)
-    expect_all(bridge, dataset, [batch] * (4 if mode == "batch" else 4 // BATCH_SIZE))
-    expect_batches([tuple(map(np.array, elements))], [tuple(held)], "the input's own memory")
+    expect_all(bridge, dataset, whole_batches(*samples, batch_size=BATCH_SIZE))
+    expect_batches([tuple(held())], [tuple(before)], "the input's own memory")
 
 
 @requirement("DYN-027")

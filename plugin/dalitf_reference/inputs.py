@@ -50,6 +50,12 @@ def bind_inputs(
         raise ValueError(
             f"The External Source nodes {unfed} have no `source` and no entry in `input_datasets`"
         )
+    # DALI would read such a batch without waiting for its copy on TensorFlow's stream.
+    if repeating := [node.name for node in nodes if node.repeats_last_on_gpu]:
+        raise ValueError(
+            f"The External Source nodes {repeating} have `repeat_last` on a GPU, which a dataset "
+            "does not support. It feeds every run, so leave `repeat_last` out"
+        )
     # In the pipeline's order, so that a checkpoint does not depend on the dictionary's.
     inputs = {name: _complete(given[name], node) for name, node in placeholders.items()}
     sourced = [node for node in nodes if node.source is not None]

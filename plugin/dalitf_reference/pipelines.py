@@ -17,6 +17,7 @@ class ExternalSourceNode:
     batch: bool
     batch_info: bool
     has_num_outputs: bool
+    repeats_last_on_gpu: bool
     # DALI's SourceDescription (source, kind, has_inputs, cycle), or None for a placeholder.
     source: Any
 
@@ -45,6 +46,7 @@ def external_sources(pipeline: Pipeline) -> list[ExternalSourceNode]:
             batch=node._batch,
             batch_info=bool(node._group.batch_info),
             has_num_outputs=node._group.is_multioutput,
+            repeats_last_on_gpu=bool(node._op._repeat_last) and node._op._device == "gpu",
             source=None if node._callback is None else node._group.source_desc,
         )
         for node in pipeline._ops or ()

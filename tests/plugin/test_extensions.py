@@ -77,3 +77,11 @@ def test_asynchronous_eager_mode_sees_the_end(dali_tf):
     with context.execution_mode(context.ASYNC):
         batches = list(islice(dataset, 5))
     assert_equal(lists(batches), [[0, 1, 2, 3], [4, 5, 6, 7]])
+
+
+def test_repeat_last_is_refused_on_a_gpu(dali_tf):
+    pipeline = pipeline_of(lambda: [fn.external_source(name="x", device="gpu", repeat_last=True)])
+    with pytest.raises(ValueError, match="leave `repeat_last` out"):
+        dali_tf.experimental.DALIDatasetWithInputs(
+            pipeline, tf.int64, input_datasets={"x": Dataset.range(4)}
+        )

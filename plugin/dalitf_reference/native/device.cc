@@ -18,6 +18,7 @@ Device Device::Of(tf::DeviceBase* device) {
     // gpu_id is CUDA's ordinal, also for a logical device.
     result.placement = {DALI_STORAGE_GPU, gpu->gpu_id, false};
     result.stream = static_cast<cudaStream_t>(DALITF_CUDA_STREAM(gpu->stream));
+    result.releases = std::make_shared<Releases>(gpu->event_mgr, gpu->stream);
   }
   return result;
 }

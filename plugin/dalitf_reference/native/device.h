@@ -1,6 +1,9 @@
 // The TensorFlow device that consumes the batches.
 #pragma once
 
+#include <memory>
+
+#include "releases.h"
 #include "status.h"
 #include "tensorflow/core/framework/device_base.h"
 
@@ -20,6 +23,7 @@ struct Device {
   daliBufferPlacement_t placement{DALI_STORAGE_CPU, 0, false};
   // On a GPU, the one stream that runs the device's kernels and orders the reuse of its memory.
   cudaStream_t stream = nullptr;
+  std::shared_ptr<Releases> releases;  // Only on a GPU.
   tf::Allocator* allocator = nullptr;
 };
 

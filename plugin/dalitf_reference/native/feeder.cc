@@ -109,12 +109,12 @@ Status Feeder::Prepare(const std::vector<InputBatch>& batches, const Device& dev
 Status Feeder::Feed(const std::vector<Prepared>& prepared, const Device& device) {
   for (size_t i = 0; i < sources_.size(); ++i) {
     // GPU data is copied on TensorFlow's stream: after the kernels that produce it, and before
-    // any that reuse its memory. Host data is lent to a CPU source, and copied to a GPU's.
+    // any that reuse its memory. Host data is lent to a CPU source. A copy between the host and a
+    // GPU is awaited.
     const bool from_gpu = prepared[i].device == DALI_STORAGE_GPU;
-    int flags = DALI_FEED_INPUT_FORCE_COPY;
-    if (!from_gpu) {
-      flags = sources_[i].device == DALI_STORAGE_CPU ? DALI_FEED_INPUT_NO_COPY
-                                                     : flags | DALI_FEED_INPUT_SYNC;
+    int flags = from_gpu ? DALI_FEED_INPUT_FORCE_COPY : DALI_FEED_INPUT_NO_COPY;
+    if (prepared[i].device != sources_[i].device) {
+      flags = DALI_FEED_INPUT_FORCE_COPY | DALI_FEED_INPUT_SYNC;
     }
     const std::string& name = sources_[i].spec.name;
     const daliResult_t result = daliPipelineFeedInput(

@@ -40,22 +40,24 @@ Status Output::ToTensor(tf::DataType type, const tf::TensorShape& shape, const D
   const size_t element_size = tf::DataTypeSize(type);
   const size_t bytes = shape.num_elements() * element_size;
   if (void* data = bytes > 0 ? SharableData(device, element_size) : nullptr) {
-    // TensorFlow drops a tensor once its last kernel is queued, not done. Tied to TensorFlow's
-    // stream, the memory returns to DALI's pool only after those kernels.
-    if (device.is_gpu()) {
-      RETURN_IF_DALI_ERROR(daliTensorListSetStream(list_.get(), &device.stream, false));
-    }
-    auto* buffer = new SharedBuffer(list_.get(), data, bytes, device.is_gpu());
+    auto* buffer = new SharedBuffer(list_.get(), data, bytes, device.releases);
     *tensor = tf::Tensor(type, shape, buffer);
     buffer->Unref();
-    return Status();
+    return UntieFromStream();
   }
   *tensor = tf::Tensor(device.allocator, type, shape);
   if (bytes == 0) return Status();
   if (!tensor->IsInitialized()) {
     return Error(Code::kResourceExhausted, "no memory for a batch of shape ", shape.DebugString());
   }
-  return CopyTo(device, tensor->data());
+  TF_RETURN_IF_ERROR(CopyTo(device, tensor->data()));
+  return UntieFromStream();
+}
+
+// For a list that no stream will be using when it is let go. releases.h says why it matters.
+Status Output::UntieFromStream() const {
+  if (!lasting_ || placement_.device_type != DALI_STORAGE_GPU) return Status();
+  return FromDali(daliTensorListSetStream(list_.get(), nullptr, /*synchronize=*/false));
 }
 
 void* Output::SharableData(const Device& device, size_t element_size) const {

@@ -36,6 +36,7 @@ class Output {
   // The start of the data if TensorFlow can use it where it is, or else null.
   void* SharableData(const Device& device, size_t element_size) const;
   Status CopyTo(const Device& device, void* destination) const;
+  Status UntieFromStream() const;
 
   Owned<daliTensorList_h> list_;
   bool lasting_ = false;

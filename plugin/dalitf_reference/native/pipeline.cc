@@ -10,6 +10,9 @@ constexpr int kMaxBatchSize = 1 << 24;
 constexpr int kMaxThreads = 4096;
 constexpr int kMaxDepth = 1024;
 
+// How many dropped batches may still be waiting for the GPU when the next one is taken.
+constexpr size_t kMaxLag = 4;
+
 Status CheckRange(const char* name, std::optional<int> value, int most) {
   if (!value || (*value >= 1 && *value <= most)) return Status();
   return Invalid(name, " must be between 1 and ", most, ", got ", *value);
@@ -38,8 +41,9 @@ daliPipelineParams_t ToParams(const PipelineOptions& options) {
   if (options.batch_size) DALI_SET_PARAM(params, max_batch_size, *options.batch_size);
   if (options.num_threads) DALI_SET_PARAM(params, num_threads, *options.num_threads);
   // DALI takes any device_id that is present, even kNoGpu, as a request for CUDA.
-  if (options.device_id.value_or(kNoGpu) >= 0)
+  if (options.device_id.value_or(kNoGpu) >= 0) {
     DALI_SET_PARAM(params, device_id, *options.device_id);
+  }
   int executor = DALI_EXEC_ASYNC_PIPELINED;
   if (options.separated) executor |= DALI_EXEC_IS_SEPARATED;
   if (options.dynamic) executor |= DALI_EXEC_IS_DYNAMIC;
@@ -103,6 +107,7 @@ bool Pipeline::DeliversOnStream(const Device& device) const {
 }
 
 Status Pipeline::Pop(const Device& device, Results* results) {
+  if (device.releases) device.releases->WaitUntilAtMost(kMaxLag * output_devices_.size());
   daliPipelineOutputs_h outputs = nullptr;
   RETURN_IF_DALI_ERROR(DeliversOnStream(device)
                            ? daliPipelinePopOutputsAsync(handle(), &outputs, device.stream)

@@ -1,7 +1,11 @@
 // DALI's memory, lent to TensorFlow.
 #pragma once
 
+#include <memory>
+#include <utility>
+
 #include "handles.h"
+#include "releases.h"
 #include "status.h"
 #include "tensorflow/core/framework/allocation_description.pb.h"
 #include "tensorflow/core/framework/tensor.h"
@@ -11,9 +15,14 @@ namespace dalitf {
 // Keeps a tensor list alive for as long as a tensor refers to it, even beyond its pipeline.
 class SharedBuffer : public tf::TensorBuffer {
  public:
-  SharedBuffer(daliTensorList_h list, void* data, size_t size, bool on_gpu)
-      : tf::TensorBuffer(data), list_(list), size_(size), on_gpu_(on_gpu) {
+  // `releases` is null for host memory.
+  SharedBuffer(daliTensorList_h list, void* data, size_t size, std::shared_ptr<Releases> releases)
+      : tf::TensorBuffer(data), list_(list), size_(size), releases_(std::move(releases)) {
     daliTensorListIncRef(list, nullptr);
+  }
+
+  ~SharedBuffer() override {
+    if (releases_) releases_->Defer(std::move(list_));
   }
 
   size_t size() const override { return size_; }
@@ -24,7 +33,7 @@ class SharedBuffer : public tf::TensorBuffer {
   bool OwnsMemory() const override { return false; }
 
   tf::AllocatorMemoryType GetMemoryType() const override {
-    return on_gpu_ ? tf::AllocatorMemoryType::kDevice : tf::AllocatorMemoryType::kHostPageable;
+    return releases_ ? tf::AllocatorMemoryType::kDevice : tf::AllocatorMemoryType::kHostPageable;
   }
 
   void FillAllocationDescription(tf::AllocationDescription* description) const override {
@@ -33,9 +42,9 @@ class SharedBuffer : public tf::TensorBuffer {
   }
 
  private:
-  const Owned<daliTensorList_h> list_;
+  Owned<daliTensorList_h> list_;
   const size_t size_;
-  const bool on_gpu_;
+  const std::shared_ptr<Releases> releases_;
 };
 
 }  // namespace dalitf

@@ -9,11 +9,7 @@ patch(
     "placement",
     "outputs are handed over on CUDA's default stream, not on TensorFlow's",
     ("native/pipeline.cc", "&outputs, device.stream)", "&outputs, nullptr)"),
-    (
-        "native/output.cc",
-        "daliTensorListSetStream(list_.get(), &device.stream, false)",
-        "DALI_SUCCESS",
-    ),
+    ("native/shared_buffer.h", "releases_->Defer(std::move(list_));", "list_.reset();"),
     ("native/output.cc", "uses_gpu ? &device.stream", f"uses_gpu ? {_DEFAULT_STREAM}"),
     device="gpu",
 )
@@ -24,6 +20,7 @@ patch(
     "inputs are copied on CUDA's default stream, not on TensorFlow's",
     ("native/feeder.cc", "from_gpu ? &device.stream", f"from_gpu ? {_DEFAULT_STREAM}"),
     device="gpu",
+    waivers=False,
 )
 
 _THROUGH_THE_HOST = """
@@ -47,6 +44,6 @@ patch(
     "placement",
     "outputs are copied to the host, and from there to the device",
     ("native/output.cc", "if (!lasting_ ||", "if (true ||"),
-    ("native/output.cc", "return CopyTo(device, tensor->data());", _THROUGH_THE_HOST),
+    ("native/output.cc", "TF_RETURN_IF_ERROR(CopyTo(device, tensor->data()));", _THROUGH_THE_HOST),
     device="gpu",
 )

@@ -1,0 +1,39 @@
+// Giving GPU memory back to DALI once TensorFlow's kernels are done with it.
+//
+// TensorFlow drops a tensor when its last kernel is queued, not when it is done. DALI could free
+// the memory in the order of TensorFlow's stream, but it reclaims such blocks only when its pool
+// runs dry, and until then each holds a CUDA event: small batches would pile up without end.
+#pragma once
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+
+#include "handles.h"
+#include "status.h"
+#include "tensorflow/core/framework/device_base.h"
+
+namespace dalitf {
+
+class Releases : public std::enable_shared_from_this<Releases> {
+ public:
+  Releases(tf::EventMgr* events, stream_executor::Stream* stream)
+      : events_(events), stream_(stream) {}
+
+  // Lets go of the list when the stream has run all that is queued now. Returns at once.
+  void Defer(Owned<daliTensorList_h> list);
+
+  // Keeps a host that runs far ahead of its GPU from filling the GPU with dropped batches.
+  void WaitUntilAtMost(size_t lists);
+
+ private:
+  void Release(daliTensorList_h list);
+
+  tf::EventMgr* const events_;
+  stream_executor::Stream* const stream_;
+  std::mutex mutex_;
+  std::condition_variable released_;
+  size_t pending_ = 0;
+};
+
+}  // namespace dalitf

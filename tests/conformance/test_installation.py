@@ -1,7 +1,9 @@
 """The wheel, and the ways to name a subject, on the real plugin."""
 
+import importlib.metadata
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,11 +12,10 @@ from pathlib import Path
 
 import pytest
 
-from dalitf_harness.suite import manifest
-
 ROOT = Path(__file__).parents[2]
 PACKAGES = sorted(ROOT.glob("*/dalitf_*/"))
-SMALL_RUN = ["run", "--only", "TYPE-001", "--jobs", "1", "--out", "out"]
+CHECK = "types.extremes[int8]"
+SMALL_RUN = ["run", "--only", CHECK, "--jobs", "1", "--out", "out"]
 
 
 def run(folder, *arguments, **variables):
@@ -40,11 +41,20 @@ def test_the_wheel_holds_every_file_of_the_five_packages(unpacked):
     assert [name for name in names if not (unpacked / name).exists()] == []
 
 
+def test_the_wheel_asks_for_none_of_the_subjects_packages(unpacked):
+    [wheel] = importlib.metadata.distributions(path=[str(unpacked)])
+    assert wheel.requires
+    assert [name for name in wheel.requires if re.match("tensorflow|tf|keras|nvidia", name)] == []
+
+
 def test_the_wheel_runs_from_a_foreign_project(unpacked, tmp_path):
     (tmp_path / "conftest.py").write_text("raise SystemExit(9)")
+    (tmp_path / "pytest.ini").write_text("[pytest]\naddopts = --no-such-option")
     (unpacked / "conftest.py").write_text("raise SystemExit(9)")
-    code, report = run(tmp_path, PYTHONPATH=str(unpacked))
+    failing = ["--only", "shapes.zero_sized[no-boxes]"]  # Its stack tells which copy ran.
+    code, report = run(tmp_path, *failing, PYTHONPATH=str(unpacked))
     assert (code, report["verdict"]) == (0, "partial")
+    assert any(str(unpacked) in result.get("stack", "") for result in report["results"])
 
 
 @pytest.fixture
@@ -55,7 +65,9 @@ def libraries(tmp_path):
     return tmp_path / "build"
 
 
-def test_plugin_dir_names_the_library_it_took_and_the_one_it_passed_over(libraries, tmp_path):
+def test_plugin_dir_names_the_library_it_took_and_the_one_it_passed_over(
+    libraries, tmp_path, capfd
+):
     stock = next(Path(sys.prefix).glob("lib/*/site-packages/nvidia/dali_tf_plugin/libdali_tf*.so"))
     shutil.copy(stock, libraries / "libdali_tf_2_15.so")
     code, report = run(tmp_path, "--plugin-dir", "build", "--only", "loader")
@@ -64,6 +76,7 @@ def test_plugin_dir_names_the_library_it_took_and_the_one_it_passed_over(librari
     assert [Path(other["path"]).name for other in plugin["passed_over"]] == [
         "libdali_tf_current.so"
     ]
+    assert capfd.readouterr().out.count("libdali_tf_current.so: ") == 1
     loader = {result["status"] for result in report["results"] if result["area"] == "loader"}
     assert loader == {"not_applicable"}
 
@@ -71,4 +84,4 @@ def test_plugin_dir_names_the_library_it_took_and_the_one_it_passed_over(librari
 def test_plugin_dir_never_falls_back_on_the_installed_plugin(libraries, tmp_path):
     code, report = run(tmp_path, "--plugin-dir", libraries)
     assert (code, report["problem"]["kind"]) == (1, "load")
-    assert len(report["results"]) == sum(c.requirement == "TYPE-001" for c in manifest().checks)
+    assert [result["status"] for result in report["results"]] == ["failed"]

@@ -1,6 +1,7 @@
 """`--tx`, on pytest-xdist's socket server, which has the suite in a folder of its own."""
 
 import re
+import shlex
 import shutil
 import sys
 
@@ -28,6 +29,7 @@ def test_a_remote_worker_takes_one_run_after_another(toy, far, worker):
     assert toy.run("", worker) == 1, toy.output
     assert toy.ids("crashed") == {"types.call[4]"}
     assert str(far.suite) in toy.results["types.call[4]"]["stack"]
+    assert toy.execute(shlex.split(toy.results["types.call[4]"]["reproduce"])) == 1
     assert toy.run("", worker, "--tx=popen", "--only=shapes") == 0, toy.output
 
 

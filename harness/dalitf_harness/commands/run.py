@@ -80,6 +80,10 @@ def execute(args: argparse.Namespace) -> int:
 
 def _plan(args: argparse.Namespace) -> tuple[Settings, Opened]:
     settings = run_settings(args, shlex.join(["dalitf", *args.argv]))
+    if args.tx:
+        settings = replace(
+            settings, reproduce=f"{settings.reproduce} --tx {shlex.quote(args.tx[0])}"
+        )
     if args.draft_waivers and args.draft_waivers.exists():
         raise InputError(f"--draft-waivers {args.draft_waivers}: exists, and would be lost")
     if args.draft_waivers and not args.draft_waivers.parent.is_dir():

@@ -94,7 +94,9 @@ def _remarks(run: Run, known: tuple[Check, ...]) -> list[str]:
     plugin = run.environment.plugin
     remarks = list(run.environment.notes)
     if not run.problem:
-        remarks += [f"Passed over: {other.path}: {other.error}" for other in plugin.passed_over]
+        for other in plugin.passed_over:
+            error = other.error.removeprefix(f"{other.path}: ")
+            remarks.append(f"Passed over: {other.path}: {error}")
         if not plugin.has_loader and any(result.area == "loader" for result in run.results):
             remarks.append("The subject brings no loader: the loader area does not apply.")
     still_needed = {result.waiver for result in run.results if result.status in FAILURES}

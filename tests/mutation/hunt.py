@@ -35,26 +35,27 @@ class Hunter:
             for name in claims().fails.get(mutant.name, ()):
                 own = [check for check in checks if check.requirement == name]
                 if own or not self._only:
-                    found[name] = self._first_catch(trial, mutant.base, own)
+                    found[name] = self._first_catch(trial, mutant, own)
             catches = [catch for catch in found.values() if catch]
             if not catches:
                 near_first = sorted(checks, key=lambda check: area_of(check) != mutant.area)
-                catches = list(filter(None, [self._first_catch(trial, mutant.base, near_first)]))
+                catches = list(filter(None, [self._first_catch(trial, mutant, near_first)]))
         return Finding(mutant, catches, [name for name, catch in found.items() if not catch])
 
     def close(self):
         for trial in self._bases.values():
             trial.close()
 
-    def _first_catch(self, trial, base, checks):
+    def _first_catch(self, trial, mutant, checks):
         for check in checks:
             result = trial.result(check)
             is_firm = result.unwaived_failure and not result.flaky
-            if is_firm and not self._base(base).result(check).unwaived_failure:
+            if is_firm and not self._base(mutant).result(check).unwaived_failure:
                 return result
         return None
 
-    def _base(self, plugin):
-        if plugin not in self._bases:
-            self._bases[plugin] = Trial(Build(plugin, TESTS))
-        return self._bases[plugin]
+    def _base(self, mutant):
+        key = mutant.base, mutant.waivers
+        if key not in self._bases:
+            self._bases[key] = Trial(Build(mutant.base, TESTS, waivers=mutant.waivers))
+        return self._bases[key]

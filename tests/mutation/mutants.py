@@ -14,13 +14,17 @@ _KNOWN = {}
 
 @dataclass(frozen=True, kw_only=True)
 class Mutant:
-    """A blind one was written without sight of the suite's requirements and checks."""
+    """A blind one was written without sight of the suite's requirements and checks.
+
+    `waivers` is off only for a fault that the stock plugin has too, and which is therefore waived.
+    """
 
     name: str
     area: str
     fault: str
     blind: bool
     device: str = "cpu"
+    waivers: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +36,7 @@ class Wrapped(Mutant):
     base = "nvidia"
 
     def build(self, folder):
-        return Build("mutation.subject", TESTS, {"DALITF_MUTANT": self.name})
+        return Build("mutation.subject", TESTS, {"DALITF_MUTANT": self.name}, self.waivers)
 
 
 CONTROL = Wrapped(name="control", area="", fault="none: it must survive", blind=False)

@@ -36,11 +36,11 @@ class Patched(Mutant):
         for file, text in self.patched_files().items():
             (package / file).write_text(text)
         _compile(REFERENCE, package)
-        return Build("reference", str(folder))
+        return Build("reference", str(folder), waivers=self.waivers)
 
 
-def patch(name, area, fault, *edits, device="cpu"):
-    register(Patched(name=name, area=area, fault=fault, blind=False, device=device, edits=edits))
+def patch(name, area, fault, *edits, **options):
+    register(Patched(name=name, area=area, fault=fault, blind=False, edits=edits, **options))
 
 
 def _compile(*packages):

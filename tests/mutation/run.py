@@ -6,11 +6,12 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-sys.path[0] = str(Path(__file__).resolve().parents[1])
+sys.path.pop(0)
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from dalitf_reports.errors import InputError
 from mutation import table
-from mutation.claims import uncovered
+from mutation.claims import claims, uncovered
 from mutation.hunt import Hunter
 from mutation.mutants import CONTROL, all_mutants
 from mutation.trial import with_collected_suite
@@ -62,6 +63,8 @@ def _run(args):
 
 
 def _chosen(names, device):
+    if strays := {*claims().fails, *claims().survived_first_sight} - set(all_mutants()):
+        raise InputError(f"claims.toml names {min(strays)!r}, which is no mutant")
     mutants = [each for each in (*all_mutants().values(), CONTROL) if each.device == device]
     if unknown := set(names) - {word for each in mutants for word in (each.name, each.area)}:
         raise InputError(f"{min(unknown)!r} is no mutant or area for --device {device}")

@@ -107,6 +107,11 @@ def pipeline_of(call):
     return call.args[1] if len(call.args) > 1 else call.get("pipeline")
 
 
+def output_count(pipeline):
+    pipeline.serialize()
+    return len(pipeline._graph_outputs)
+
+
 def is_called_from(folder, function=None):
     callers = (frame.f_code for frame, _ in traceback.walk_stack(sys._getframe()))
     return any(folder in c.co_filename and function in (None, c.co_name) for c in callers)

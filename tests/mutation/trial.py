@@ -29,13 +29,16 @@ class Build:
     plugin: str
     path: str
     variables: dict[str, str] = field(default_factory=dict)
+    waivers: bool = True
 
 
 class Trial:
     def __init__(self, build):
         self._build = build
         here = context.current()
-        self._context = context.Context(replace(here.settings, plugin=build.plugin), here.scratch)
+        waivers = here.settings.waivers if build.waivers else ()
+        settings = replace(here.settings, plugin=build.plugin, waivers=waivers)
+        self._context = context.Context(settings, here.scratch)
         self._results = {}
         with self._as_subject():
             self._examiner = Examiner(self._context.settings)

@@ -43,7 +43,7 @@ patch(
     "outputs_through_the_host",
     "placement",
     "outputs are copied to the host, and from there to the device",
-    ("native/output.cc", "if (!lasting_ ||", "if (true ||"),
+    ("native/output.cc", "!device.Holds(placement_)", "!device.Holds(placement_) || true"),
     ("native/output.cc", "TF_RETURN_IF_ERROR(CopyTo(device, tensor->data()));", _THROUGH_THE_HOST),
     device="gpu",
 )

@@ -199,9 +199,9 @@ def short_batch_padded_to_its_shape(op):
 
 
 @sighted(dataset_op)
-def copy_kernel_cuts_short(op):
-    """with `use_copy_kernel`, a batch loses its last element"""
-    if has_flag(op["pipeline"], "use_copy_kernel"):
+def blocking_input_cut_short(op):
+    """with `blocking`, a batch loses its last element"""
+    if has_flag(op["pipeline"], "blocking"):
         return each_output(op.batches(), last_zeroed)
     return None
 

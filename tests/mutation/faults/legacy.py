@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from mutation.mutants import blind, sighted
 from mutation.seams import legacy_op, legacy_wrapper
-from mutation.tampering import last_zeroed, rotated
+from mutation.tampering import last_zeroed, output_count, rotated
 
 
 @blind(legacy_op)
@@ -80,7 +80,7 @@ def legacy_pipeline_batch_size_wins(call):
 def legacy_surplus_outputs_dropped(call):
     """outputs that are declared beyond the pipeline's are dropped, not refused"""
     if call.get("pipeline"):
-        count = len(call["pipeline"]._graph_outputs)
+        count = output_count(call["pipeline"])
         call.update(shapes=call["shapes"][:count], dtypes=call["dtypes"][:count])
 
 

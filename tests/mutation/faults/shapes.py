@@ -112,6 +112,13 @@ def tensor_shape_ignored(call):
         call["output_shapes"] = tuple(None if isinstance(s, tf.TensorShape) else s for s in shapes)
 
 
+@sighted(constructor)
+def list_of_shapes_ignored(call):
+    """a list of shapes declares nothing, and is not refused"""
+    if isinstance(call.get("output_dtypes"), tuple) and isinstance(call.get("output_shapes"), list):
+        call["output_shapes"] = None
+
+
 def _declared(op):
     return [tf.TensorShape(shape) for shape in op["output_shapes"]]
 

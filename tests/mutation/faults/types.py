@@ -2,7 +2,14 @@ import tensorflow as tf
 
 from mutation.mutants import blind, sighted
 from mutation.seams import constructor, dataset_op
-from mutation.tampering import each_batch, last_zeroed, of_dtype, pipeline_of, zeroed_from
+from mutation.tampering import (
+    each_batch,
+    last_zeroed,
+    of_dtype,
+    output_count,
+    pipeline_of,
+    zeroed_from,
+)
 
 
 @blind(dataset_op)
@@ -128,7 +135,7 @@ def int16_cut_short_in_a_large_batch(op):
 def surplus_types_dropped(call):
     """types that are declared beyond the pipeline's outputs are dropped, not refused"""
     if isinstance(declared := call.get("output_dtypes"), tuple):
-        call["output_dtypes"] = declared[: len(pipeline_of(call)._graph_outputs)]
+        call["output_dtypes"] = declared[: output_count(pipeline_of(call))]
 
 
 @sighted(constructor)

@@ -112,7 +112,8 @@ class Child:
         else:
             name = {s.value: s.name for s in signal.Signals}.get(death.si_status, "a signal")
             message = f"the process died of {name}"
-        if last_words := [line.strip() for line in output.splitlines() if line.strip()][-6:]:
+        lines = inside.NOISE.sub("", output).splitlines()
+        if last_words := [line.strip() for line in lines if line.strip()][-6:]:
             message += ", after printing:\n" + inside.quotable("\n".join(last_words), 1200)
         return Outcome("crashed", self._with_note(message), self._read_stacks(), name, output)
 

@@ -22,12 +22,13 @@ T = TypeVar("T")
 STACK_SIGNAL = signal.SIGUSR1
 _MESSAGE_LIMIT = 4000
 MACHINERY = re.compile(r"/(_pytest|pluggy|hypothesis|dalitf_harness|xdist|execnet)/|<frozen ")
-# Where a graph's node was made takes pages, and would push the error itself out of the message.
-_TENSORFLOW_NOISE = re.compile(
+# Where a graph's node was made, or DALI's native frames, take pages and would crowd out the error.
+NOISE = re.compile(
     r"\{\{function_node [^}]*\}\} ?"
     r"|Graph execution error:\s*"
     r"|Detected at node .* defined at .*\n(?:\n|  .*\n)*"
     r"|Original stack trace for .*(?:\n  .*)*"
+    r"|Stacktrace \(\d+ entries\):\n|\[frame \d+\]: .*\n?"
 )
 _link: Link | None = None
 
@@ -103,7 +104,7 @@ def _detach(output: int, stacks: int) -> None:
 
 
 def _failure(error: BaseException) -> Outcome:
-    text = _TENSORFLOW_NOISE.sub("", str(error)).strip()
+    text = NOISE.sub("", str(error)).strip()
     if not (text and isinstance(error, AssertionError)):
         text = f"{type(error).__name__}: {text}"
     message = quotable("\n".join([text, *getattr(error, "__notes__", ())]))

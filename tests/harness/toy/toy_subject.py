@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 PLAN = dict(entry.split("=") for entry in os.environ.get("TOY", "").split(",") if entry)
+FRAMES = b"Stacktrace (9 entries):\n" + b"[frame 0]: libdali.so(+0xe7fab)\n" * 9
 calls = []
 
 
@@ -39,7 +40,7 @@ def skip():
 ACTIONS = {
     "pass": lambda: None,
     "wrong": wrong,
-    "abort": lambda: (os.write(2, b"what(): last words\n"), os.abort()),
+    "abort": lambda: (os.write(2, b"what(): last words\n" + FRAMES), os.abort()),
     "segfault": lambda: ctypes.string_at(0),
     "exit": lambda: os._exit(0),
     "sys_exit": lambda: exit(0),

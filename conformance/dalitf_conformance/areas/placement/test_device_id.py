@@ -80,7 +80,6 @@ def test_default_device_id_without_a_gpu(bridge: Bridge) -> None:
 @cpu_only
 def test_gpu_operators_without_a_device_id(bridge: Bridge) -> None:
     pipeline = bridge.pipeline(lambda: fn.copy(read(SAMPLES).gpu()), 2)
-    pipeline.serialize()
     with refused("a GPU operator with device_id=None"):
         bridge.take(bridge.dataset(pipeline, tf.float32, fail_on_device_mismatch=False), 1)
 

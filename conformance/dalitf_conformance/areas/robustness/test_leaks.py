@@ -13,7 +13,7 @@ from dalitf_conformance.support.bridge import Bridge, Dataset
 from dalitf_conformance.support.delivery import delivering, dtypes_of, readers
 from dalitf_conformance.support.executors import Executor
 from dalitf_conformance.support.growth import expect_flat
-from dalitf_conformance.support.marks import applies, cases, requirement
+from dalitf_conformance.support.marks import applies, cases, gpu_only, requirement
 
 SAMPLES = noise("float32", (5, 16, 16))
 OUTPUTS = [SAMPLES, noise("int64", (3, 2))]
@@ -56,6 +56,16 @@ def test_no_leak_over_steps_of_an_input(cpu_bridge: Bridge, mode: str) -> None:
 def test_no_leak_over_large_steps(bridge: Bridge) -> None:
     iterator = bridge.iterate(delivering(bridge, [noise("uint8", (2, 1024, 1024))], 4))
     expect_flat(meters(1 << 18), lambda: bridge.step(iterator, 8), "8 steps of 4 MiB")
+
+
+@requirement("ROBUST-015")
+@gpu_only
+@kinds
+def test_no_leak_over_steps_on_a_gpu(bridge: Bridge, kind: str) -> None:
+    """A CUDA event that is kept for each batch is too small to show among large steps."""
+    iterator = bridge.iterate(delivering(bridge, OUTPUTS, 1, executor=Executor(kind)))
+    limits = meters(STEPS * BYTES_PER_STEP)
+    expect_flat(limits, lambda: bridge.step(iterator, STEPS), f"{STEPS} steps")
 
 
 @requirement("ROBUST-015")

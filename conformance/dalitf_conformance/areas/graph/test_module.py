@@ -4,7 +4,7 @@ import tensorflow as tf
 from nvidia.dali import fn
 
 from dalitf_conformance.areas.graph.specimens import SAMPLES, SPECIMENS, STEPS, plain
-from dalitf_conformance.support.bridge import Bridge
+from dalitf_conformance.support.bridge import Bridge, Dataset
 from dalitf_conformance.support.data import read
 from dalitf_conformance.support.expect import expect_batches, expect_equal, refused_or_right
 from dalitf_conformance.support.marks import cases, requirement
@@ -51,6 +51,6 @@ def test_python_operator(cpu_bridge: Bridge, consumer: str) -> None:
                 )
                 actual = [tuple(session.run(outputs)) for _ in range(STEPS)]
         else:
-            inputs = None if consumer == "dataset" else {}
+            inputs: dict[str, Dataset] | None = None if consumer == "dataset" else {}
             actual = cpu_bridge.take(cpu_bridge.dataset(pipeline, tf.int64, inputs=inputs), STEPS)
         expect_batches(actual, cycled(~SAMPLES, batch_size=3, steps=STEPS))

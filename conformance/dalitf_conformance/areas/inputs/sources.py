@@ -45,7 +45,7 @@ def of_sample_info(info: Any) -> Array:
 
 
 def of_batch_info(info: Any) -> Array:
-    return batch(info.iteration) + info.epoch_idx
+    return batch(info.iteration) + int(info.epoch_idx)
 
 
 @dataclass

@@ -213,3 +213,41 @@ def repeat_last_repeats_all(op):
         op["pipeline"] = with_argument(op["pipeline"], "repeat_last", lambda _: 0)
         return op.batches().repeat()
     return None
+
+
+@sighted(constructor)
+def equal_volume_means_equal_shape(call):
+    """a sample of a later input takes the first one's shape if it has as many elements"""
+
+    def advance(first, sample):
+        first = tf.cond(tf.size(first) > 0, lambda: first, lambda: tf.shape(sample))
+        same = tf.size(sample) == tf.reduce_prod(first)
+        return first, tf.reshape(sample, tf.where(same, first, tf.shape(sample)))
+
+    def change(dataset, index, batched):
+        if batched or not index:
+            return dataset
+        return dataset.scan(
+            tf.zeros([0], tf.int32), tf.autograph.experimental.do_not_convert(advance)
+        )
+
+    each_input(call, change)
+
+
+@sighted(constructor)
+def fourth_input_drops_short_batch(call):
+    """the fourth input loses a batch that is not full"""
+    size = call.get("batch_size", 1)
+
+    def change(dataset, index, batched):
+        return (
+            dataset.filter(lambda t: tf.shape(t)[0] == size) if batched and index == 3 else dataset
+        )
+
+    each_input(call, change)
+
+
+@sighted(dataset_op)
+def layout_held_in_eight_bytes(op):
+    """a layout is cut after 8 letters"""
+    op["input_layouts"] = [layout[:8] for layout in op["input_layouts"]]

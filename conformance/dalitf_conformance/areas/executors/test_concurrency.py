@@ -1,13 +1,16 @@
 """Several iterators at once, and one iterator in several threads."""
 
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 from typing import Any
 
+import tensorflow as tf
 from hypothesis import strategies as st
+from nvidia.dali import fn
 
-from dalitf_conformance.support.arrays import Batch, noise, numbered
+from dalitf_conformance.support.arrays import Array, Batch, noise, numbered
 from dalitf_conformance.support.bridge import Bridge
 from dalitf_conformance.support.delivery import delivering
 from dalitf_conformance.support.executors import AVAILABLE_EXECUTORS, EXECUTORS, Executor
@@ -31,6 +34,10 @@ def in_threads(job: Callable[[int], list[Batch]]) -> list[list[Batch]]:
 
     with ThreadPoolExecutor(THREADS) as pool:
         return list(pool.map(run, range(THREADS)))
+
+
+def merged(results: list[list[Batch]]) -> list[Batch]:
+    return sorted((batch for result in results for batch in result), key=lambda b: b[0].tolist())
 
 
 @requirement("EXEC-007")
@@ -94,6 +101,23 @@ def test_one_iterator_in_several_threads(bridge: Bridge, executor: str) -> None:
     outputs = [numbered(THREADS * steps), list(SAMPLES)]
     iterator = bridge.iterate(delivering(bridge, outputs, 1, executor=Executor(executor)))
     results = in_threads(lambda _: bridge.step(iterator, steps))
-    actual = sorted((batch for result in results for batch in result), key=lambda b: b[0].tolist())
     expected = cycled(*outputs, batch_size=1, steps=THREADS * steps)
-    expect_batches(actual, expected, "the batches of all threads, sorted")
+    expect_batches(merged(results), expected, "the batches of all threads, sorted")
+
+
+@requirement("EXEC-008")
+def test_threads_meet_inside_a_step(cpu_bridge: Bridge) -> None:
+    """A slow input holds each thread inside the plugin until the others are there too."""
+
+    def slowly(number: Array) -> Array:
+        time.sleep(0.001)
+        return number
+
+    numbers = tf.data.Dataset.range(96).map(
+        lambda number: tf.numpy_function(slowly, [number], tf.int64)
+    )
+    pipeline = cpu_bridge.pipeline(lambda: fn.external_source(name="x"), 4)
+    iterator = cpu_bridge.iterate(cpu_bridge.dataset(pipeline, tf.int64, inputs={"x": numbers}))
+    results = in_threads(lambda _: cpu_bridge.step(iterator, 25))
+    expected = cycled(numbered(96), batch_size=4, steps=24)
+    expect_batches(merged(results), expected, "the batches of all threads, sorted")

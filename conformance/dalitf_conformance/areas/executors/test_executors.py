@@ -93,7 +93,7 @@ def test_any_executor(bridge: Bridge, for_all: ForAll) -> None:
 
 
 @requirement("EXEC-002")
-@cases("threads", [1, 3, 4, 8, 17])
+@cases("threads", [1, 3, 4, 8, 17, 65])
 def test_threads(bridge: Bridge, threads: int) -> None:
     outputs = [noise("int32", (37, 1001)), noise("uint8", (11, 4))]
     for batch_size in (2, 19):

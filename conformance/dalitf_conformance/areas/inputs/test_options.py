@@ -73,12 +73,12 @@ def test_batch_flag(bridge: Bridge, on_input: str, on_node: str) -> None:
 @cases("given_on", ("input", "node", "both"))
 @cases("mode", MODES)
 def test_layouts(bridge: Bridge, mode: str, given_on: str) -> None:
-    layouts = ("HWC", "CHW", "t", "FDHWC", "WH")
+    layouts = ("HWC", "CHW", "t", "FDHWC", "WH", "abcdefghi")
     inputs = {
         f"in{-number}": wrapped(
             bridge,
             mode,
-            noise("uint8", (8, *[3] * len(layout))),
+            noise("uint8", (8, *[2] * len(layout))),
             batch=mode == "batch",
             layout=None if given_on == "node" else layout,
         )

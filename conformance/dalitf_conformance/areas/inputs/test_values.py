@@ -97,6 +97,14 @@ def test_short_last_batch(bridge: Bridge) -> None:
 
 
 @requirement("INPUT-002")
+def test_short_last_batch_of_several_inputs(bridge: Bridge) -> None:
+    data = samples_of(assorted(5), count=2 * 70 + 33)
+    inputs = {part.dtype.name: as_input(bridge, "batch", part, 70) for part in data}
+    expected = list(zip(*(split(part, 70) for part in data), strict=True))
+    expect_all(bridge, echo(bridge, inputs, list(inputs), 70), expected)
+
+
+@requirement("INPUT-002")
 def test_short_batches_under_declared_shapes(bridge: Bridge) -> None:
     """Squeezing may be refused for a batch that is short of `batch_size`, but never wrong."""
     samples = noise("int32", (9, 3, 1))
@@ -126,6 +134,26 @@ def test_samples_of_varying_shape(bridge: Bridge, rank: int) -> None:
         for first in range(0, 20, 4)
     ]
     expect_all(bridge, dataset, expected)
+
+
+@requirement("INPUT-003")
+def test_samples_that_barely_differ(bridge: Bridge) -> None:
+    """In each batch of the second input one sample differs, and may even keep its volume."""
+    size, odd_ones = 35, [(1, (3, 2)), (17, (2, 4)), (34, (3, 3)), (34, (6, 1))]
+    batches = [
+        [noise("int32", shape if n == odd else (2, 3), n) for n in range(size)]
+        for odd, shape in odd_ones
+    ]
+    labels = noise("int64", (size * len(batches),))
+    inputs = {
+        "x": by_sample(bridge, labels),
+        "y": bridge.feed(listed([sample for batch in batches for sample in batch])),
+    }
+    pipeline = bridge.pipeline(
+        lambda: [fn.external_source(name="x"), fn.pad(fn.external_source(name="y"))], size
+    )
+    dataset = bridge.dataset(pipeline, (tf.int64, tf.int32), inputs=inputs)
+    expect_all(bridge, dataset, list(zip(split(labels, size), map(padded, batches), strict=True)))
 
 
 @requirement("INPUT-003")

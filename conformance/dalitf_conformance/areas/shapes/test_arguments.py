@@ -38,8 +38,8 @@ NO_SHAPES = {"negative": (2, -4), "fraction": (2, 4.5), "word": "wide", "nested"
 
 def expect_declared(bridge: Bridge, dataset: Dataset, count: int = 2) -> None:
     """The dataset has the first `count` of `OUTPUTS`, under `SHAPES`."""
-    specs = tuple(tuple(spec.shape) for spec in dataset.element_spec)
-    expect_equal(specs, SHAPES[:count], "shapes in element_spec")
+    shapes = [spec.shape for spec in dataset.element_spec]
+    expect_equal(shapes, [*map(tf.TensorShape, SHAPES[:count])], "shapes in element_spec")
     expected = cycled(*(samples[..., 0] for samples in OUTPUTS[:count]), batch_size=2, steps=2)
     expect_batches(bridge.take(dataset, 2), expected)
 

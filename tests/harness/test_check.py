@@ -4,6 +4,7 @@ import textwrap
 import numpy as np
 import pytest
 
+from harness.installs import Install
 from harness.tool_runs import SUBJECTS, dalitf
 
 
@@ -25,6 +26,17 @@ def test_a_sound_pipeline_passes_every_step(check):
     assert "output_shapes=((2, 3), (2,))," in ended.output
     for words in ("same bytes", "resumes exactly", "checkpointing=True", "2 shards get different"):
         assert words in ended.output
+
+
+def test_a_checkpoint_is_never_taken_at_the_start(check):
+    assert "a checkpoint before batch 1 " in check("ready_made", "--steps=1").output
+
+
+def test_a_subject_that_does_not_load_is_diagnosed(tmp_path):
+    install = Install(tmp_path)
+    install.library.unlink()
+    ended = install.dalitf("check", f"{SUBJECTS}/own_pipelines.py:growing")
+    assert (ended.code, "holds no libdali_tf*.so" in ended.output) == (1, True), ended.output
 
 
 def test_the_printed_declaration_runs(check, tmp_path):

@@ -14,8 +14,7 @@ def try_checkpoint(runner: Runner, survey: Survey) -> Finding:
     if "enable_checkpointing" not in PIPELINE_SIGNATURE.parameters:
         return Finding("note", "no checkpoint: this DALI has none")
     crossing = runner.crossing(survey)
-    before = len(survey.batches) // 2
-    after = len(survey.batches) - before
+    before = after = max(1, len(survey.batches) // 2)  # A new iterator is at batch 0 anyway.
     with TemporaryDirectory(prefix="dalitf-") as folder:
         try:
             saved = runner.call(crossing.save, f"{folder}/checkpoint", before, after)

@@ -52,7 +52,7 @@ def unfed():
 
 @small
 def split_source():
-    return fn.external_source(lambda: [np.ones((2, 1), np.int8)] * 2, num_outputs=2)
+    return tuple(fn.external_source(lambda: [np.ones((2, 1), np.int8)] * 2, num_outputs=2))
 
 
 @small

@@ -15,8 +15,11 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.version import Version
+
 SOURCE_FOLDER = Path(__file__).parent / "native"
 LIBRARY_NAME = "libdali_tf_current.so"
+OLDEST_TENSORFLOW = (2, 14)
 
 # NDEBUG is part of TensorFlow's ABI. The code is glue, so more than -O1 buys only compile time.
 _FLAGS = ("-shared", "-fPIC", "-O1", "-DNDEBUG", "-Wall", "-Wextra")
@@ -83,6 +86,10 @@ def _installed_target() -> _Target:
     import nvidia.dali as dali
     import tensorflow as tf
 
+    if Version(tf.__version__).release < OLDEST_TENSORFLOW:
+        raise BuildError(
+            f"The reference plugin needs TensorFlow 2.14 or later, not {tf.__version__}"
+        )
     dali_headers = Path(dali.sysconfig.get_include_dir())
     if not (dali_headers / "dali" / "dali.h").exists():
         raise BuildError(

@@ -3,12 +3,12 @@
 import tensorflow as tf
 from packaging.version import Version
 
-_OLDEST_TENSORFLOW = (2, 14)
+from dalitf_reference.builder import OLDEST_TENSORFLOW
 
 
 def dataset_compatible_tensorflow() -> bool:
     """Whether ``DALIDataset`` works with this TensorFlow."""
-    return Version(tf.__version__).release >= _OLDEST_TENSORFLOW
+    return Version(tf.__version__).release >= OLDEST_TENSORFLOW
 
 
 def dataset_distributed_compatible_tensorflow() -> bool:

@@ -134,6 +134,12 @@ def test_a_dali_without_the_c_api_is_refused(sources, tmp_path, monkeypatch):
         builder.cached_library(sources)
 
 
+def test_an_old_tensorflow_is_refused(sources, monkeypatch):
+    monkeypatch.setattr(tf, "__version__", "2.13.1")
+    with pytest.raises(builder.BuildError, match=r"2\.14 or later, not 2\.13\.1"):
+        builder.cached_library(sources)
+
+
 def test_the_script_fills_a_folder_with_the_real_compiler(sources, tmp_path, monkeypatch):
     monkeypatch.delenv("CXX")
     monkeypatch.setattr(

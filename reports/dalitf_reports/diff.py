@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
+from msgspec.structs import replace
+
 from dalitf_reports.cells import cell_of
+from dalitf_reports.compact import compact
 from dalitf_reports.errors import InputError
 from dalitf_reports.facts import differences, facts_of
 from dalitf_reports.grid import standing_of
@@ -115,7 +118,8 @@ def _broke_down(old: Run, new: Run) -> bool:
 
 
 def _facts(run: Run) -> dict[str, str]:
-    facts = facts_of(run.environment) | {"Tier": run.tier}
+    # A compact copy has shortened paths, which are no change.
+    facts = facts_of(compact(replace(run, results=())).environment) | {"Tier": run.tier}
     facts.pop("Command", None)
     return facts
 

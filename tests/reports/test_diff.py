@@ -5,6 +5,7 @@ import sys
 import pytest
 from msgspec.structs import replace
 
+from dalitf_reports.compact import compact
 from dalitf_reports.model import Problem, Way
 from reports.factories import ABORT, CHECKS, HINT, HOSTILE, INT8, SELECT, SHIPPED, make_run, save
 
@@ -87,3 +88,9 @@ def test_the_real_command_prints_any_text_to_an_ascii_log(tmp_path):
     command = [sys.executable, "-m", "dalitf_harness", "diff", *runs]
     out = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert rb"CPU: e -> \xe9" in out
+
+
+def test_a_compact_copy_does_not_differ_from_its_run(diff):
+    run = make_run()
+    run = replace(run, environment=replace(run.environment, notes=("in /home/me/build/a.so",)))
+    assert "Environment" not in diff([compact(run)], [run])[1]

@@ -141,7 +141,9 @@ def test_a_run_names_packages_that_do_not_match(install):
 
 def test_a_run_carries_the_diagnosis(install, tmp_path):
     compile_library(tmp_path / "libdali_tf_2_3.so", FOR_ANOTHER_TENSORFLOW)
-    ended = install.afresh("run", "--plugin-dir=.", "--only=types.extremes", "--jobs=1", "--out=out")
+    ended = install.afresh(
+        "run", "--plugin-dir=.", "--only=types.extremes", "--jobs=1", "--out=out"
+    )
     problem = json.loads((tmp_path / "out/results.json").read_text())["problem"]
     assert_fault(ended, "tensorflow::Gone(int)", "the library is for 2.3", "get_compile_flags")
     assert (problem["kind"], "another TensorFlow" in problem["message"]) == ("load", True)

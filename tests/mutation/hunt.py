@@ -30,7 +30,8 @@ class Hunter:
 
     def hunt(self, mutant):
         with TemporaryDirectory() as folder, closing(Trial(mutant.build(Path(folder)))) as trial:
-            checks = select(trial.checks(), self._only)
+            chosen = select(trial.checks(), self._only)
+            checks = [check for check in chosen if not check.id.startswith(mutant.exempt)]
             found = {}
             for name in claims().fails.get(mutant.name, ()):
                 own = [check for check in checks if check.requirement == name]

@@ -25,6 +25,7 @@ class Mutant:
     blind: bool
     device: str = "cpu"
     waivers: bool = True
+    exempt = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +35,9 @@ class Wrapped(Mutant):
     seam: Callable | None = None
     advice: Callable | None = None
     base = "nvidia"
+    # The wrapping fails these with no fault in it: TensorFlow's ops crash on a damaged state, and
+    # TensorFlow keeps every function that it traces.
+    exempt = ("checkpoint.damaged_state", "robustness.no_leak_over_datasets")
 
     def build(self, folder):
         return Build("mutation.subject", TESTS, {"DALITF_MUTANT": self.name}, self.waivers)

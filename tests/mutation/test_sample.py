@@ -1,4 +1,4 @@
-"""A mutant of each area meets the real checks. `tox -e mutation` runs them all."""
+"""A sample of the mutants meets the real checks. `tox -e mutation` runs them all."""
 
 import subprocess
 import sys

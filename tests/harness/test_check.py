@@ -59,7 +59,7 @@ def test_the_printed_declaration_runs(check, tmp_path):
     [
         ("factory", 0, ["factory(batch_size=4),", "device_id=None, not its own"]),
         ("ready_made", 0, ["ready_made,", "((3, 3),)", "has no seed", "takes no shard_id"]),
-        ("growing", 0, ["WithInputs(", "((2, None, 4),)", "over 3 batches", "refuses one with"]),
+        ("growing", 0, ["WithInputs(", "((2, None, 4),)", "over 3 batches", "is refused with"]),
         ("ragged", 1, ["output 1 is not uniform", "(1,), (2,)", "fn.pad"]),
         ("with_python", 1, ["Python operators: PythonFunction"]),
         ("unfed", 3, ["input_datasets={'images': ...}"]),

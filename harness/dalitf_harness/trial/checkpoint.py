@@ -8,6 +8,7 @@ from dalitf_harness.trial.arguments import PIPELINE_SIGNATURE
 from dalitf_harness.trial.batches import difference
 from dalitf_harness.trial.runner import Runner
 from dalitf_harness.trial.survey import Survey
+from dalitf_reports.text import headline
 
 
 def try_checkpoint(runner: Runner, survey: Survey) -> Finding:
@@ -39,7 +40,8 @@ def _unsaved(failure: CallFailed, runner: Runner, survey: Survey) -> Finding:
     is_refusal = failure.outcome.status == "failed"
     if is_refusal and (survey.has_sources or any(survey.on_gpu)):
         reason = "with external sources" if survey.has_sources else "on a GPU"
-        return Finding("note", f"no checkpoint: the plugin refuses one {reason}", evidence=evidence)
+        summary = f"no checkpoint: it is refused {reason}"
+        return Finding("note", summary, evidence=headline(evidence))
     if is_refusal and evidence.startswith("UnimplementedError"):
         return Finding("note", "no checkpoint: the plugin does not offer one", evidence=evidence)
     return Finding("FAULT", "a checkpoint cannot be saved", evidence=evidence)

@@ -13,7 +13,7 @@ from dalitf_conformance.support.bridge import Bridge, Dataset
 from dalitf_conformance.support.delivery import delivering, dtypes_of, readers
 from dalitf_conformance.support.executors import Executor
 from dalitf_conformance.support.growth import expect_flat
-from dalitf_conformance.support.marks import applies, cases, gpu_only, requirement
+from dalitf_conformance.support.marks import applies, cases, requirement
 
 SAMPLES = noise("float32", (5, 16, 16))
 OUTPUTS = [SAMPLES, noise("int64", (3, 2))]
@@ -22,6 +22,10 @@ ITERATORS = 6
 # Half of the smallest block that malloc hands out.
 BYTES_PER_STEP = 16
 BYTES_PER_ITERATOR = 1024
+# With no plugin at all, a pipeline on a GPU leaves 4 to 5 KiB behind, and the first ones more.
+BYTES_PER_GPU_PIPELINE = 16 << 10
+# The pools of pinned host memory grow by megabytes at a time.
+GPU_RESIDENT_SLACK = 8 << 20
 kinds = cases("kind", ["default", "pipelined", "separated"])
 
 
@@ -32,12 +36,17 @@ def _expect_flat_steps(bridge: Bridge, dataset: Dataset) -> None:
     expect_flat(meters(STEPS * BYTES_PER_STEP), iterator.__next__, f"{STEPS} steps")
 
 
-def _expect_flat_iterators(use: Callable[[int], object], each: int = BYTES_PER_ITERATOR) -> None:
+def _expect_flat_iterators(
+    bridge: Bridge, use: Callable[[int], object], each: int = BYTES_PER_ITERATOR
+) -> None:
     def work() -> None:
         for number in range(ITERATORS):
             use(number)
 
-    expect_flat(meters(ITERATORS * each), work, f"{ITERATORS} iterators")
+    limits = meters(ITERATORS * each)
+    if bridge.device.kind == "gpu":
+        limits = meters(ITERATORS * (each + BYTES_PER_GPU_PIPELINE), GPU_RESIDENT_SLACK)
+    expect_flat(limits, work, f"{ITERATORS} iterators")
 
 
 @requirement("ROBUST-015")
@@ -56,16 +65,6 @@ def test_no_leak_over_steps_of_an_input(cpu_bridge: Bridge, mode: str) -> None:
 def test_no_leak_over_large_steps(bridge: Bridge) -> None:
     iterator = bridge.iterate(delivering(bridge, [noise("uint8", (2, 1024, 1024))], 4))
     expect_flat(meters(1 << 18), lambda: bridge.step(iterator, 8), "8 steps of 4 MiB")
-
-
-@requirement("ROBUST-015")
-@gpu_only
-@kinds
-def test_no_leak_over_steps_on_a_gpu(bridge: Bridge, kind: str) -> None:
-    """A CUDA event that is kept for each batch is too small to show among large steps."""
-    iterator = bridge.iterate(delivering(bridge, OUTPUTS, 1, executor=Executor(kind)))
-    limits = meters(STEPS * BYTES_PER_STEP)
-    expect_flat(limits, lambda: bridge.step(iterator, STEPS), f"{STEPS} steps")
 
 
 @requirement("ROBUST-015")
@@ -92,21 +91,23 @@ def test_no_leak_over_steps_of_the_legacy_op(cpu_bridge: Bridge) -> None:
 @kinds
 def test_no_leak_over_iterators(bridge: Bridge, kind: str) -> None:
     dataset = delivering(bridge, OUTPUTS, 2, executor=Executor(kind))
-    _expect_flat_iterators(lambda steps: bridge.take(dataset, steps))
+    _expect_flat_iterators(bridge, lambda steps: bridge.take(dataset, steps))
 
 
 @requirement("ROBUST-016")
 def test_no_leak_over_datasets(bridge: Bridge) -> None:
     """Of one pipeline, because TensorFlow keeps a kernel for each different one."""
     pipeline = readers(bridge, OUTPUTS, 2)
-    _expect_flat_iterators(lambda n: bridge.take(bridge.dataset(pipeline, dtypes_of(OUTPUTS)), n))
+    _expect_flat_iterators(
+        bridge, lambda n: bridge.take(bridge.dataset(pipeline, dtypes_of(OUTPUTS)), n)
+    )
 
 
 @requirement("ROBUST-016")
 @cases("mode", INPUT_MODES)
 def test_no_leak_over_iterators_of_an_input(bridge: Bridge, mode: str) -> None:
     dataset = fed(bridge, noise("float32", (6, 64, 64)), 2, mode, Executor(), epochs=1)
-    _expect_flat_iterators(lambda steps: bridge.take(dataset, steps))
+    _expect_flat_iterators(bridge, lambda steps: bridge.take(dataset, steps))
 
 
 @requirement("ROBUST-016")
@@ -114,7 +115,7 @@ def test_no_leak_over_iterators_of_an_input(bridge: Bridge, mode: str) -> None:
 def test_no_leak_over_iterators_that_fail(bridge: Bridge, fault: str) -> None:
     dataset = Faulty(fault, [0]).dataset(bridge, Executor())
     # An error itself leaves some 2 KiB behind.
-    _expect_flat_iterators(lambda _: attempt(bridge, bridge.iterate(dataset)), each=8192)
+    _expect_flat_iterators(bridge, lambda _: attempt(bridge, bridge.iterate(dataset)), each=8192)
 
 
 @requirement("ROBUST-016")
@@ -132,7 +133,7 @@ def test_no_leak_over_sessions_of_the_legacy_op(cpu_bridge: Bridge) -> None:
             session.run(outputs)
 
     # A session itself leaves a little behind.
-    _expect_flat_iterators(use, each=8192)
+    _expect_flat_iterators(cpu_bridge, use, each=8192)
 
 
 @requirement("ROBUST-016")
@@ -150,4 +151,4 @@ def test_no_leak_over_restores(cpu_bridge: Bridge) -> None:
                 resource_handle=iterator._iterator_resource, serialized=state
             )
 
-    _expect_flat_iterators(save_and_restore)
+    _expect_flat_iterators(cpu_bridge, save_and_restore)

@@ -18,11 +18,11 @@ class _HeapTotals(ctypes.Structure):
     )
 
 
-def meters(heap_allowance: int) -> list[Meter]:
+def meters(heap_allowance: int, resident_slack: int = 1 << 20) -> list[Meter]:
     """The heap's own count shows a slow leak; resident memory shows one that bypasses malloc."""
     return [
         Meter("bytes in use on the heap", _heap_bytes, heap_allowance),
-        Meter("bytes of resident memory", _resident_bytes, heap_allowance + (1 << 20)),
+        Meter("bytes of resident memory", _resident_bytes, heap_allowance + resident_slack),
         Meter("threads", lambda: _entries("task"), 0),
         Meter("file descriptors", lambda: _entries("fd"), 0),
     ]

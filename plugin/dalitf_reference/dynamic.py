@@ -22,6 +22,8 @@ _UNPINNED_HOST = 1
 def tensor_from_dynamic(value: Any, *, share: bool = False) -> tf.Tensor:
     """A dynamic tensor or uniform batch as an eager tensor, on the same kind of device.
 
+    TensorFlow moves int32 to the host.
+
     Args:
         value: The tensor or batch.
         share: Promises that nothing will write to the value's memory. On the CPU the result then

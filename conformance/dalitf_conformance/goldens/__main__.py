@@ -15,9 +15,7 @@ from pathlib import Path
 from dalitf_conformance.goldens.store import FOLDER, render
 from dalitf_harness import context
 from dalitf_harness.settings import Settings
-from dalitf_harness.suite import area_directory
-from dalitf_reports.catalogue import AREAS
-from dalitf_reports.files import write_whole
+from dalitf_harness.suite import area_directory, requirements
 
 
 def tables(area: str) -> Iterator[tuple[str, str]]:
@@ -45,15 +43,16 @@ def main(argv: Sequence[str]) -> int:
     parser.add_argument("--check", action="store_true", help="write nothing; exit 1 if stale")
     parser.add_argument("--folder", type=Path, default=FOLDER, help="default: the suite's own")
     args = parser.parse_args(argv)
-    if unknown := sorted(set(args.areas) - set(AREAS)):
-        parser.error(f"no such area: {', '.join(unknown)}; choose from {', '.join(AREAS)}")
+    areas = list(dict.fromkeys(requirement.area for requirement in requirements().values()))
+    if unknown := sorted(set(args.areas) - set(areas)):
+        parser.error(f"no such area: {', '.join(unknown)}; choose from {', '.join(areas)}")
     if not args.folder.is_dir():
         parser.error(f"{args.folder}: is not a folder")
 
     stale: dict[Path, str | None] = {}
     with tempfile.TemporaryDirectory() as scratch:
         context.enter(context.Context(Settings(), Path(scratch)))
-        for area in args.areas or AREAS:
+        for area in args.areas or areas:
             stale |= changes(area, args.folder)
     for path, text in stale.items():
         if args.check:
@@ -62,7 +61,7 @@ def main(argv: Sequence[str]) -> int:
             path.unlink()
             print(f"removed: {path.name}")
         else:
-            write_whole(path, text.encode())
+            path.write_text(text, encoding="utf-8")
             print(f"written: {path.name}")
     return int(args.check and bool(stale))
 

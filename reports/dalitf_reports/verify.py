@@ -20,7 +20,7 @@ from dalitf_reports.bundle import (
 from dalitf_reports.errors import InputError
 from dalitf_reports.journal import build_identity, read_ledger
 from dalitf_reports.manifest import Manifest
-from dalitf_reports.model import Run
+from dalitf_reports.model import Result, Run
 from dalitf_reports.store import (
     JOURNAL_NAME,
     RESULTS_NAME,
@@ -131,11 +131,16 @@ def _against_journal(run: Run, journal: bytes) -> Iterator[str]:
     except InputError:
         yield "its journal cannot be read"
         return
-    endings = {result.id: (result.status, result.signal) for result in logged.results}
-    if edited := [r.id for r in run.results if endings.get(r.id) != (r.status, r.signal)]:
+    endings = {result.id: _ending(result) for result in logged.results}
+    if edited := [r.id for r in run.results if endings.get(r.id) != _ending(r)]:
         yield f"results that were edited, as the journal shows: {some(edited)}"
     if _setting(logged) != _setting(run):
         yield "the journal tells of another build, tier, selection or ending than the results"
+
+
+def _ending(result: Result) -> tuple[str, ...]:
+    """All that decides whether a waiver describes the result."""
+    return result.status, result.signal, result.message
 
 
 def _setting(run: Run) -> tuple[object, ...]:

@@ -103,6 +103,13 @@ def test_results_that_were_edited_before_bundling_are_caught_by_the_journal(dali
         assert (code, f"as the journal shows: {INT8}" in out) == (1, True)
 
 
+def test_a_message_that_was_edited_to_fit_a_waiver_is_caught_by_the_journal(dalitf, tmp_path):
+    folder = run_folder(tmp_path / "run", {ABORT: "crashed"}, message="another fault")
+    save(folder / "results.json", make_run({ABORT: "crashed"}))
+    code, out, _ = dalitf("bundle", "run", "--out", "a.zip")
+    assert (code, f"as the journal shows: {ABORT}" in out) == (1, True)
+
+
 @pytest.mark.parametrize("mend_index", [False, True])
 def test_an_edit_of_any_file_is_noticed(dalitf, tmp_path, files, mend_index):
     for name in files.keys() - {"bundle.json"}:

@@ -13,6 +13,7 @@ from dalitf_reports.files import MIB, read_text
 from dalitf_reports.model import Result, Waiver, Way
 
 WAIVER_FORMAT = 1
+LOAD_FAILURE = "the plugin does not load"
 _CASELESS_VALUES = ("status", "tiers", "signal")
 
 
@@ -51,6 +52,8 @@ def covering(waivers: Iterable[Waiver], check_id: str, target: Target) -> list[W
 
 def waiver_for(result: Result, waivers: Iterable[Waiver], target: Target) -> Waiver | None:
     """The first waiver that describes this failure, or whose fault this pass shows mended."""
+    if LOAD_FAILURE in result.message.partition("\n")[0]:
+        return None
     for waiver in covering(waivers, result.id, target):
         if result.status == "passed" and not is_undefined(waiver):
             return waiver

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from dalitf_reports.catalogue import Scope, Target
 from dalitf_reports.errors import InputError
 from dalitf_reports.model import Way
-from dalitf_reports.waivers import read_waivers, waiver_for
+from dalitf_reports.waivers import LOAD_FAILURE, read_waivers, waiver_for
 from reports.factories import LOCAL, SAMPLES, make_run
 
 TEXT = (SAMPLES / "waivers-1.toml").read_text()
@@ -59,6 +59,7 @@ def test_a_malformed_file_is_refused_by_name(tmp_path, old, new, cause):
         ({"status": "failed", "message": "got 3"}, False),
         ({"status": "crashed", "signal": "SIGABRT"}, True),
         ({"status": "crashed", "signal": "SIGSEGV"}, False),
+        ({"status": "crashed", "signal": "SIGABRT", "message": f"{LOAD_FAILURE}: died"}, False),
         ({"status": "timeout"}, False),
         ({"status": "not_run", "message": "got 2"}, False),
         ({"status": "failed", "message": "got 2", "id": "shapes.other"}, False),

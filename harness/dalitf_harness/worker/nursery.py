@@ -9,6 +9,7 @@ from dalitf_harness.isolation.clock import slowness
 from dalitf_harness.isolation.messages import Errand, Outcome
 from dalitf_harness.settings import Settings
 from dalitf_harness.worker import jobs
+from dalitf_reports.waivers import LOAD_FAILURE
 
 _LOAD_LIMIT = 60.0
 _GPU_ALLOWANCE = 3.0
@@ -49,7 +50,7 @@ class Nursery:
         outcome = child.run(pickle.dumps(jobs.load), self._load_limit * self._scale)
         if outcome.status == "passed":
             return None
-        return replace(outcome, message=f"the plugin does not load: {outcome.message}")
+        return replace(outcome, message=f"{LOAD_FAILURE}: {outcome.message}")
 
     def _run_once(self, errand: Errand) -> Outcome:
         child = Child(self._run_errand)

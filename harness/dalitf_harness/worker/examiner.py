@@ -89,6 +89,8 @@ class Examiner:
         again = self._result(check, self._nursery.run_warm(job, limit))
         if again.status in FAILURES:
             return again
+        if again.status == "not_run":
+            return result
         remark = "It passed when tried again in a new process: it is flaky, or state leaked."
         return replace(result, status="failed", flaky=True, message=f"{result.message}\n{remark}")
 

@@ -115,3 +115,9 @@ def test_plain_pytest_gives_the_same_verdicts(toy, plan, arguments, verdict, cod
     command = [sys.executable, "-m", "pytest", "--pyargs", "dalitf_conformance", *arguments]
     assert toy.execute([*command, "--dalitf-plugin=toy_subject"], plan) == code, toy.output
     assert f"dalitf: {verdict}," in toy.output
+
+
+def test_plain_pytest_is_refused_without_assertions(toy):
+    command = [sys.executable, "-O", "-m", "pytest", "--pyargs", "dalitf_conformance"]
+    assert toy.execute([*command, "--dalitf-plugin=toy_subject"]) == 4
+    assert "drop the checks' assertions" in toy.output

@@ -33,6 +33,8 @@ def start(config: pytest.Config, fixtures: str) -> None:
     if is_controller(config):
         return
     try:
+        if not __debug__:
+            raise InputError("Python's -O or PYTHONOPTIMIZE would drop the checks' assertions")
         settings = settings_of(config)
         import_frameworks(settings)
     except InputError as error:

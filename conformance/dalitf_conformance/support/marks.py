@@ -10,4 +10,3 @@ cases = pytest.mark.parametrize
 
 cpu_only = applies(tiers=("cpu",))
 gpu_only = applies(tiers=("gpu", "multi-gpu"))
-multi_gpu_only = applies(tiers=("multi-gpu",))

@@ -35,7 +35,3 @@ def take_resident(bridge: Bridge, dataset: Any, steps: int) -> list[Batch]:
 def outputs_of(dtypes: Sequence[str], shape: Sequence[int] = (3, 2)) -> list[Array]:
     """Five samples for each type."""
     return [noise(dtype, (5, *shape), seed) for seed, dtype in enumerate(dtypes)]
-
-
-def dtypes_of(outputs: Sequence[Array]) -> tuple[Any, ...]:
-    return tuple(tf.as_dtype(samples.dtype) for samples in outputs)

@@ -3,10 +3,11 @@
 from collections.abc import Collection
 from typing import Any
 
-from dalitf_conformance.areas.placement.residence import dtypes_of, outputs_of, take_resident
+from dalitf_conformance.areas.placement.residence import outputs_of, take_resident
 from dalitf_conformance.support.arrays import DTYPES, Array
 from dalitf_conformance.support.bridge import CPU, GPU, Bridge
 from dalitf_conformance.support.data import read
+from dalitf_conformance.support.delivery import dtypes_of
 from dalitf_conformance.support.expect import expect_batches, refused
 from dalitf_conformance.support.marks import cases, gpu_only, requirement
 from dalitf_conformance.support.oracles import cycled

@@ -10,7 +10,6 @@ from nvidia.dali import fn
 from PIL import Image
 
 from dalitf_conformance.areas.placement.residence import (
-    dtypes_of,
     expect_on,
     outputs_of,
     resident,
@@ -19,6 +18,7 @@ from dalitf_conformance.areas.placement.residence import (
 from dalitf_conformance.support.arrays import DTYPES
 from dalitf_conformance.support.bridge import CPU, Bridge, as_batch
 from dalitf_conformance.support.data import image_folder, read
+from dalitf_conformance.support.delivery import dtypes_of
 from dalitf_conformance.support.expect import expect_array, expect_batches, expect_equal
 from dalitf_conformance.support.marks import cases, cpu_only, fresh_process, requirement
 from dalitf_conformance.support.oracles import cycled

@@ -3,9 +3,10 @@
 import tensorflow as tf
 from nvidia.dali import fn
 
-from dalitf_conformance.areas.placement.residence import dtypes_of, outputs_of, take_resident
+from dalitf_conformance.areas.placement.residence import outputs_of, take_resident
 from dalitf_conformance.support.bridge import CPU, Bridge
 from dalitf_conformance.support.data import read
+from dalitf_conformance.support.delivery import dtypes_of
 from dalitf_conformance.support.expect import expect_batches, refused_or_right
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import cycled

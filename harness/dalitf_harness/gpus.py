@@ -46,6 +46,11 @@ def driver_obstacle(wanted: int) -> str | None:
     return f"the NVIDIA driver finds {found}"
 
 
+def call_driver(function: str, *arguments: object) -> None:
+    if status := getattr(ctypes.CDLL("libcuda.so.1"), function)(*arguments):
+        raise OSError(f"{function} failed with CUDA error {status}")
+
+
 def tensorflow_obstacle(wanted: int) -> str | None:
     """Why TensorFlow does not see `wanted` GPUs. A process that calls this must not fork."""
     import tensorflow as tf

@@ -9,6 +9,7 @@ import psutil
 
 from dalitf_harness.bench.sources import Bridged, Standalone
 from dalitf_harness.bench.workloads import Task
+from dalitf_harness.gpus import call_driver
 from dalitf_harness.settings import Settings
 from dalitf_harness.subject import load_subject
 
@@ -74,19 +75,14 @@ def _other_threads_run() -> bool:
 def _primary_context() -> ctypes.c_void_p:
     """The one that both TensorFlow and DALI put their streams in."""
     device, context = ctypes.c_int(), ctypes.c_void_p()
-    _driver("cuInit", 0)
-    _driver("cuDeviceGet", ctypes.byref(device), 0)
-    _driver("cuDevicePrimaryCtxRetain", ctypes.byref(context), device)
+    call_driver("cuInit", 0)
+    call_driver("cuDeviceGet", ctypes.byref(device), 0)
+    call_driver("cuDevicePrimaryCtxRetain", ctypes.byref(context), device)
     return context
 
 
 def _synchronize() -> None:
     if _gpu_context:
-        _driver("cuCtxPushCurrent_v2", _gpu_context)
-        _driver("cuCtxSynchronize")
-        _driver("cuCtxPopCurrent_v2", ctypes.byref(ctypes.c_void_p()))
-
-
-def _driver(function: str, *args: object) -> None:
-    if status := getattr(ctypes.CDLL("libcuda.so.1"), function)(*args):
-        raise RuntimeError(f"{function} failed with CUDA error {status}")
+        call_driver("cuCtxPushCurrent_v2", _gpu_context)
+        call_driver("cuCtxSynchronize")
+        call_driver("cuCtxPopCurrent_v2", ctypes.byref(ctypes.c_void_p()))

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from dalitf_harness.gpus import call_driver
+
 _PAGE = 2 << 20
 _MEMORY_TYPE, _MAPPED = 2, 13
 _DEVICE_MEMORY = 2
@@ -13,8 +15,10 @@ _DEVICE_MEMORY = 2
 def has_context() -> bool:
     """Whether anything in this process has started to use the first GPU."""
     flags, active = ctypes.c_uint(), ctypes.c_int()
-    _call("cuInit", 0)
-    _call("cuDevicePrimaryCtxGetState", _first_gpu(), ctypes.byref(flags), ctypes.byref(active))
+    call_driver("cuInit", 0)
+    call_driver(
+        "cuDevicePrimaryCtxGetState", _first_gpu(), ctypes.byref(flags), ctypes.byref(active)
+    )
     return bool(active.value)
 
 
@@ -46,21 +50,16 @@ def _page_addresses() -> Iterator[int]:
 @contextmanager
 def _context() -> Iterator[None]:
     gpu, context = _first_gpu(), ctypes.c_void_p()
-    _call("cuDevicePrimaryCtxRetain", ctypes.byref(context), gpu)
-    _call("cuCtxPushCurrent_v2", context)
+    call_driver("cuDevicePrimaryCtxRetain", ctypes.byref(context), gpu)
+    call_driver("cuCtxPushCurrent_v2", context)
     try:
         yield
     finally:
-        _call("cuCtxPopCurrent_v2", ctypes.byref(context))
-        _call("cuDevicePrimaryCtxRelease_v2", gpu)
+        call_driver("cuCtxPopCurrent_v2", ctypes.byref(context))
+        call_driver("cuDevicePrimaryCtxRelease_v2", gpu)
 
 
 def _first_gpu() -> ctypes.c_int:
     gpu = ctypes.c_int()
-    _call("cuDeviceGet", ctypes.byref(gpu), 0)
+    call_driver("cuDeviceGet", ctypes.byref(gpu), 0)
     return gpu
-
-
-def _call(name: str, *arguments: object) -> None:
-    if status := getattr(ctypes.CDLL("libcuda.so.1"), name)(*arguments):
-        raise OSError(f"{name} failed with CUDA error {status}")

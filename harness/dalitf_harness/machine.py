@@ -1,14 +1,16 @@
 """What can be learnt of the host and its packages without importing TensorFlow."""
 
-import importlib.metadata
 import importlib.util
 import os
 import platform
 import re
-from functools import cache
+import sys
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from dalitf_harness.gpus import installed_gpus
+from dalitf_harness.inventory import DALI, TENSORFLOW, installed_version
 from dalitf_harness.settings import Settings
 from dalitf_harness.suite import SUITE_VERSION
 from dalitf_reports.model import Environment, Plugin, Problem
@@ -17,18 +19,6 @@ _NEEDED = {
     "tensorflow": "TensorFlow (pip install tensorflow)",
     "nvidia.dali": "DALI (pip install nvidia-dali-cuda120)",
 }
-
-
-@cache
-def installed_packages() -> dict[str, str]:
-    found = importlib.metadata.distributions()
-    named = ((package.metadata["Name"] or "", package) for package in found)
-    return {name.lower().replace("_", "-"): package.version for name, package in [*named][::-1]}
-
-
-def installed_version(pattern: str) -> str:
-    packages = installed_packages()
-    return next((packages[name] for name in packages if re.fullmatch(pattern, name)), "")
 
 
 def usable_cores() -> int:
@@ -60,9 +50,9 @@ def describe_machine(settings: Settings) -> Environment:
             has_loader=settings.plugin_dir is None,
         ),
         python=platform.python_version(),
-        tensorflow=installed_version(r"(tensorflow|tf-nightly)(-cpu|-gpu)?"),
+        tensorflow=installed_version(TENSORFLOW),
         keras=installed_version(r"keras(-nightly)?"),
-        dali=installed_version(r"nvidia-dali(-nightly|-weekly)?-cuda\d+"),
+        dali=installed_version(DALI),
         numpy=installed_version("numpy"),
         platform=platform.platform(),
         cpu=_cpu_name(),
@@ -73,6 +63,16 @@ def describe_machine(settings: Settings) -> Environment:
         depth=settings.depth,
         command=settings.command,
         notes=tuple(filter(None, notes)),
+    )
+
+
+def with_imported_versions(environment: Environment) -> Environment:
+    """The versions that were really imported, which a package's name need not tell."""
+    return replace(
+        environment,
+        tensorflow=sys.modules["tensorflow"].__version__,
+        dali=sys.modules["nvidia.dali"].__version__,
+        keras=installed_version("tf-keras") if _uses_legacy_keras() else environment.keras,
     )
 
 
@@ -88,3 +88,7 @@ def module_folder(module: str) -> Path | None:
 def _cpu_name() -> str:
     found = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     return found.group(1) if found else platform.machine()
+
+
+def _uses_legacy_keras() -> bool:
+    return os.environ.get("TF_USE_LEGACY_KERAS", "").lower() in ("1", "true")

@@ -11,8 +11,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from dalitf_harness.inventory import installed_version
 from dalitf_harness.isolation.inside import note
-from dalitf_harness.machine import installed_version
 from dalitf_harness.settings import NAMED_SUBJECTS, STOCK_MODULE, Settings
 from dalitf_reports.model import Library, Plugin
 

@@ -10,11 +10,10 @@ from dalitf_harness.bench.race import Contender, race
 from dalitf_harness.bench.table import lines_of
 from dalitf_harness.bench.workloads import Task
 from dalitf_harness.isolation.remote import CallFailed
-from dalitf_harness.machine import describe_machine
+from dalitf_harness.machine import describe_machine, with_imported_versions
 from dalitf_harness.readiness import identified
 from dalitf_harness.settings import Settings
 from dalitf_harness.supervisor.progress import heading
-from dalitf_harness.worker.jobs import with_imported_versions
 from dalitf_reports.benchmark import BENCH_FORMAT, Benchmark
 from dalitf_reports.text import headline
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from dalitf_harness.doctor import probes, remedies
 from dalitf_harness.doctor.gpu import examine_gpu
-from dalitf_harness.doctor.inventory import DALI, installed
 from dalitf_harness.doctor.loading import load_failure, rebuilding, stale_libraries
 from dalitf_harness.findings import Finding
+from dalitf_harness.inventory import DALI, installed
 from dalitf_harness.isolation.remote import CallFailed
 from dalitf_harness.readiness import identified
 from dalitf_harness.settings import Settings

@@ -4,10 +4,10 @@ import sys
 from collections.abc import Iterator
 
 from dalitf_harness.doctor import probes, remedies
-from dalitf_harness.doctor.inventory import DALI, TENSORFLOW, Package, installed
 from dalitf_harness.doctor.loading import rebuilding
 from dalitf_harness.findings import Finding
 from dalitf_harness.gpus import driver_obstacle, installed_gpus
+from dalitf_harness.inventory import DALI, TENSORFLOW, Package, installed
 from dalitf_harness.isolation.remote import CallFailed, call_once
 from dalitf_harness.readiness import gpu_obstacle
 from dalitf_harness.settings import Settings

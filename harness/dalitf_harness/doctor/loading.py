@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from dalitf_harness.doctor import remedies
-from dalitf_harness.doctor.inventory import plugin_files
 from dalitf_harness.doctor.libraries import cause_of, imported_version, library_in, version_in_name
 from dalitf_harness.doctor.packages import absences, conflicts
 from dalitf_harness.findings import Finding, unrepeated
+from dalitf_harness.inventory import plugin_files
 from dalitf_harness.isolation.messages import Outcome
 from dalitf_harness.settings import Settings
 from dalitf_reports.model import Plugin

@@ -4,8 +4,8 @@ import shutil
 from collections.abc import Iterator
 
 from dalitf_harness.doctor import remedies
-from dalitf_harness.doctor.inventory import DALI, PLUGIN, TENSORFLOW, Package, installed
 from dalitf_harness.findings import Finding
+from dalitf_harness.inventory import DALI, PLUGIN, TENSORFLOW, Package, installed
 from dalitf_harness.machine import module_folder
 from dalitf_harness.settings import Settings
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from packaging.specifiers import SpecifierSet
 
-from dalitf_harness.doctor.inventory import DALI, TENSORFLOW, Package, installed
+from dalitf_harness.inventory import DALI, TENSORFLOW, Package, installed
 from dalitf_harness.machine import module_folder
 
 NEWEST_DALI = Package("nvidia-dali-cuda120", "2.4.0")

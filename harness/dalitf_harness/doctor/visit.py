@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dalitf_harness.doctor import remedies
-from dalitf_harness.doctor.inventory import DALI, TENSORFLOW, installed
 from dalitf_harness.doctor.packages import absences, conflicts
 from dalitf_harness.findings import Finding
+from dalitf_harness.inventory import DALI, TENSORFLOW, installed
 from dalitf_harness.isolation.messages import Outcome
 from dalitf_harness.isolation.remote import CallFailed, Remote
 from dalitf_harness.settings import Settings

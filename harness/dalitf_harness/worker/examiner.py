@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from dalitf_harness.doctor.loading import diagnosis
 from dalitf_harness.doctor.packages import conflicts
 from dalitf_harness.isolation.messages import Outcome
-from dalitf_harness.machine import describe_machine
+from dalitf_harness.machine import describe_machine, with_imported_versions
 from dalitf_harness.settings import Settings
 from dalitf_harness.suite import requirements
 from dalitf_harness.worker import jobs
@@ -35,7 +35,7 @@ class Examiner:
         self._timeouts = 0
         self._forced: Outcome | None = None
         self.problem: Problem | None = None
-        self.environment = jobs.with_imported_versions(describe_machine(settings))
+        self.environment = with_imported_versions(describe_machine(settings))
         self._probe()
         if not self.problem:  # A plugin for another DALI may load, and then fail every check.
             notes = (*self.environment.notes, *(each.summary for each in conflicts(settings)))

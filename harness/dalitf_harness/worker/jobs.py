@@ -1,6 +1,5 @@
 """What a worker asks its children to do."""
 
-import os
 import re
 import sys
 
@@ -9,7 +8,6 @@ from msgspec.structs import replace
 
 from dalitf_harness import context
 from dalitf_harness.gpus import tensorflow_obstacle
-from dalitf_harness.machine import installed_version
 from dalitf_harness.subject import describe_subject, mapped_files
 from dalitf_reports.model import Environment
 
@@ -25,16 +23,6 @@ def load() -> None:
 
 def find_gpu_obstacle() -> str | None:
     return tensorflow_obstacle(max(1, context.current().settings.min_gpus))
-
-
-def with_imported_versions(environment: Environment) -> Environment:
-    """The versions that were really imported, which a package's name need not tell."""
-    return replace(
-        environment,
-        tensorflow=sys.modules["tensorflow"].__version__,
-        dali=sys.modules["nvidia.dali"].__version__,
-        keras=installed_version("tf-keras") if _uses_legacy_keras() else environment.keras,
-    )
 
 
 def probe(environment: Environment) -> Environment:
@@ -61,7 +49,3 @@ def run_check(check_id: str) -> None:
     item.ihook.pytest_runtest_call(item=item)
     item.ihook.pytest_runtest_teardown(item=item, nextitem=None)
     item.funcargs.clear()  # type: ignore[attr-defined]
-
-
-def _uses_legacy_keras() -> bool:
-    return os.environ.get("TF_USE_LEGACY_KERAS", "").lower() in ("1", "true")

@@ -49,6 +49,11 @@ def installed(pattern: str) -> list[Package]:
     return sorted(set(found), key=str)
 
 
+def installed_version(pattern: str) -> str:
+    """Of the first such package on the path, or empty."""
+    return next((distribution.version for _, distribution in _distributions(pattern)), "")
+
+
 def plugin_files() -> set[Path]:
     """What NVIDIA's plugin package put in place. Other libraries beside them are left-overs."""
     return {

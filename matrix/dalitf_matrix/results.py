@@ -12,9 +12,8 @@ from dalitf_matrix.cell import NIGHTLY, Cell
 from dalitf_matrix.venv import Venv
 from dalitf_reports.errors import InputError
 from dalitf_reports.files import write_whole
-from dalitf_reports.junit import render_junit
 from dalitf_reports.model import SCHEMA_VERSION, Environment, Plugin, Problem, Run
-from dalitf_reports.store import JOURNAL_NAME, JUNIT_NAME, RESULTS_NAME, encode_run, load_run
+from dalitf_reports.store import JOURNAL_NAME, RESULTS_NAME, load_run
 from dalitf_reports.verdict import decide
 
 RECORD_FORMAT = 1
@@ -67,10 +66,6 @@ class Folder:
                 except InputError:
                     continue
         return None
-
-    def save(self, run: Run) -> None:
-        write_whole(self.path / JUNIT_NAME, render_junit([run]))
-        write_whole(self.path / RESULTS_NAME, encode_run(run))
 
     @property
     def _record(self) -> Path:

@@ -1,8 +1,6 @@
 """What can be done to one cell. A cell that fails is a result, and stops no other."""
 
 import os
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -25,19 +23,16 @@ from dalitf_matrix.summary import Outcome, describe
 from dalitf_reports.catalogue import release
 from dalitf_reports.errors import InputError
 from dalitf_reports.model import Problem, Run
+from dalitf_reports.run_folder import claimed, write_results
 from dalitf_reports.verdict import exit_code
 
 
 @dataclass(frozen=True, kw_only=True)
 class Steps:
-    """`arguments` go to `dalitf run`. With `again`, no earlier result is kept.
-
-    `claim` holds a folder for one run and sets an earlier one aside, as `dalitf run` does.
-    """
+    """`arguments` go to `dalitf run`. With `again`, no earlier result is kept."""
 
     installer: Installer
     out: Path
-    claim: Callable[[Path], AbstractContextManager[None]]
     suite_version: str
     arguments: tuple[str, ...] = ()
     again: bool = False
@@ -67,7 +62,7 @@ class Steps:
             run, code = self._run_suite(cell, folder, say)
         if self.checkpoints and spans_cells(cell) and not run.problem:
             run = with_note(run, f"Across TensorFlow versions: {self._hand_over(cell, say)}.")
-            folder.save(run)
+            write_results(folder.path, run)
         else:
             forget_handover(folder.path)
         folder.finish(key, run, code)
@@ -91,7 +86,7 @@ class Steps:
             return self._record(cell, Problem("install", "\n".join(lines)), say)
         if code in (0, 1, 3):
             return run, exit_code(run) or code
-        folder.save(run)  # It was killed, and may have left only its journal.
+        write_results(folder.path, run)  # It was killed, and may have left only its journal.
         return run, exit_code(run) or 3
 
     def _hand_over(self, cell: Cell, say: Say) -> Handover:
@@ -104,9 +99,9 @@ class Steps:
         say("\n    ".join([*problem.message.splitlines(), *log]))
         run = problem_run(cell, self.installer.venv(cell), problem, self.suite_version)
         folder = Folder(self.out / cell.name)
-        with self.claim(folder.path):
+        with claimed(folder.path):
             folder.forget()
-            folder.save(run)
+            write_results(folder.path, run)
             forget_handover(folder.path)
         return run, exit_code(run)
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from dalitf_harness.suite import SUITE_VERSION
-from dalitf_harness.supervisor.out_folder import claimed
 from dalitf_matrix import summary
 from dalitf_matrix.cell import DEVICES, Cell, tidy
 from dalitf_matrix.handover import read_handovers, spans_cells
@@ -100,7 +99,6 @@ def _work(args: argparse.Namespace, cells: list[Cell], suite: SuiteSource) -> li
     steps = Steps(
         installer=installer,
         out=args.out,
-        claim=claimed,
         suite_version=SUITE_VERSION,
         arguments=tuple(args.arguments),
         again=args.again,

@@ -14,7 +14,6 @@ from dalitf_harness.selection import opening, select, shard_argument
 from dalitf_harness.settings import Settings
 from dalitf_harness.suite import manifest
 from dalitf_harness.supervisor.launch import default_jobs
-from dalitf_harness.supervisor.out_folder import claimed, write_results
 from dalitf_harness.supervisor.progress import Ticker, open_console
 from dalitf_harness.supervisor.session import supervise
 from dalitf_harness.supervisor.summary import print_summary
@@ -23,6 +22,7 @@ from dalitf_reports.errors import InputError
 from dalitf_reports.files import write_whole
 from dalitf_reports.journal import Event, Finished, Opened
 from dalitf_reports.model import Problem, Run
+from dalitf_reports.run_folder import claimed, write_results
 from dalitf_reports.verdict import counts_against, decide, exit_code
 
 

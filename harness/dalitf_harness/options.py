@@ -91,10 +91,15 @@ def add_options(add: Callable[..., object], options: dict[str, Any], prefix: str
         add(f"--{prefix}{name}", **keywords)
 
 
-def subject_settings(args: argparse.Namespace) -> Settings:
-    """The settings of a command that takes SUBJECT_OPTIONS alone."""
-    plugin = word(args.plugin) if word(args.plugin) in NAMED_SUBJECTS else args.plugin.strip()
-    if not all(part.isidentifier() for part in plugin.split(".")):
+def plugin_name(text: str) -> str | None:
+    """A named subject or a module, in its one spelling. None if it can be neither."""
+    name = word(text) if word(text) in NAMED_SUBJECTS else text.strip()
+    return name if all(part.isidentifier() for part in name.split(".")) else None
+
+
+def _subject_settings(args: argparse.Namespace) -> Settings:
+    plugin = plugin_name(args.plugin)
+    if plugin is None:
         raise InputError(
             f"--plugin {args.plugin!r} is not nvidia, reference or a module name; "
             "for a folder of libraries use --plugin-dir"
@@ -110,7 +115,7 @@ def subject_settings(args: argparse.Namespace) -> Settings:
 def tool_settings(args: argparse.Namespace) -> Settings:
     """The settings of a command that takes TOOL_OPTIONS."""
     command = shlex.join(["dalitf", *args.argv])
-    return replace(subject_settings(args), timeout_scale=args.timeout_scale, command=command)
+    return replace(_subject_settings(args), timeout_scale=args.timeout_scale, command=command)
 
 
 def run_settings(args: argparse.Namespace, command: str) -> Settings:
@@ -118,10 +123,9 @@ def run_settings(args: argparse.Namespace, command: str) -> Settings:
         raise InputError("--min-gpus needs --device gpu")
     if args.depth < 1:
         raise InputError("--depth is at least 1: fewer cases would not be the whole suite")
-    subject = subject_settings(args)
-    return Settings(
-        plugin=subject.plugin,
-        plugin_dir=subject.plugin_dir,
+    subject = _subject_settings(args)
+    return replace(
+        subject,
         device="gpu" if args.min_gpus else subject.device,
         min_gpus=args.min_gpus,
         seed=args.seed,
@@ -129,7 +133,6 @@ def run_settings(args: argparse.Namespace, command: str) -> Settings:
         timeout_scale=args.timeout_scale,
         strict=args.strict,
         waivers=_waivers(args),
-        folder=subject.folder,
         command=command,
         reproduce=_reproduction(args),
     )

@@ -10,9 +10,16 @@ from msgspec.structs import replace
 from dalitf_harness.bench.workloads import TASKS
 from dalitf_harness.doctor.loading import diagnosis
 from dalitf_harness.isolation.remote import CallFailed
-from dalitf_harness.options import TOOL_OPTIONS, add_options, positive, tool_settings, word
+from dalitf_harness.options import (
+    TOOL_OPTIONS,
+    add_options,
+    plugin_name,
+    positive,
+    tool_settings,
+    word,
+)
 from dalitf_harness.readiness import get_ready
-from dalitf_harness.settings import NAMED_SUBJECTS, Settings
+from dalitf_harness.settings import Settings
 from dalitf_harness.supervisor.progress import open_console
 from dalitf_reports.benchmark import BENCH_NAME, Benchmark, encode_benchmark
 from dalitf_reports.errors import InputError
@@ -87,8 +94,8 @@ def _baseline(name: str | None, subject: Settings) -> Settings | None:
         name = "none" if subject.is_installed_stock else "nvidia"
     if word(name) == "none":
         return None
-    plugin = word(name) if word(name) in NAMED_SUBJECTS else name.strip()
-    if not all(part.isidentifier() for part in plugin.split(".")):
+    plugin = plugin_name(name)
+    if plugin is None:
         raise InputError(f"--baseline {name!r} is not nvidia, reference, none or a module name")
     return replace(subject, plugin=plugin, plugin_dir=None)
 

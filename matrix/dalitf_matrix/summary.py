@@ -8,6 +8,7 @@ from packaging.version import Version
 
 from dalitf_matrix.cell import Cell
 from dalitf_matrix.handover import Handover
+from dalitf_reports.markup import inline, table
 from dalitf_reports.model import Run
 from dalitf_reports.text import counted, headline, printable
 
@@ -64,20 +65,13 @@ def outcomes_as_text(outcomes: Sequence[Outcome]) -> str:
 
 def handovers_as_markdown(handovers: Iterable[Handover]) -> str:
     ordered = sorted(handovers, key=lambda h: (h.plugin, Version(h.dali), Version(h.tensorflow)))
-    lines = [
-        "## Checkpoints across TensorFlow versions\n",
-        "| Plugin | DALI | Written under | Read under | Outcome |",
-        "|---|---|---|---|---|",
-    ]
+    rows = []
     for each in ordered:
         outcome = "restored exactly" if each.status == "restored" else str(each)
         fields = (each.plugin, each.dali, each.source, each.tensorflow, outcome)
-        lines.append(f"| {' | '.join(map(_inert, fields))} |")
-    return "\n".join(lines) + "\n"
-
-
-def _inert(text: str) -> str:
-    return "".join(f"&#{ord(c)};" if c in "\\`*_[]<>|&~$@#" else c for c in headline(text, 500))
+        rows.append([inline(headline(field, 500)) for field in fields])
+    head = ("Plugin", "DALI", "Written under", "Read under", "Outcome")
+    return f"## Checkpoints across TensorFlow versions\n\n{table(head, rows)}\n"
 
 
 def _columns(rows: Sequence[Sequence[str]]) -> str:

@@ -27,7 +27,7 @@ def test_a_checkpoint_that_is_not_restored_fails_the_matrix(matrix, monkeypatch)
         monkeypatch.setenv("TOY_RESTORE", manner)
         assert matrix("checkpoints", "tf216-cpu-reference") == 1
         assert cause in read_handover(Path("dalitf-results/tf216-cpu-reference")).message
-    assert "&#60;b&#62;a&#124;b" in Path("dalitf-results/checkpoints.md").read_text()
+    assert r"&lt;b&gt;a\|b" in Path("dalitf-results/checkpoints.md").read_text()
 
 
 def test_an_interrupted_matrix_ends_its_child_and_resumes(matrix, monkeypatch):

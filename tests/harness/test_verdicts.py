@@ -119,5 +119,5 @@ def test_plain_pytest_gives_the_same_verdicts(toy, plan, arguments, verdict, cod
 
 def test_plain_pytest_is_refused_without_assertions(toy):
     command = [sys.executable, "-O", "-m", "pytest", "--pyargs", "dalitf_conformance"]
-    assert toy.execute([*command, "--dalitf-plugin=toy_subject"]) == 4
+    assert toy.execute([*command, "--dalitf-plugin=toy_subject"]) == 2
     assert "drop the checks' assertions" in toy.output

@@ -36,6 +36,7 @@ def _scope(requirement: Requirement) -> str:
         scope.dali and f"DALI `{scope.dali}`",
         scope.tensorflow and f"TensorFlow `{scope.tensorflow}`",
         "" if scope.tiers == TIERS else f"tier {' or '.join(scope.tiers)}",
+        "a subject with a loader" if scope.needs_loader else "",
     ]
     return f" *({', '.join(filter(None, parts))})*" if any(parts) else ""
 

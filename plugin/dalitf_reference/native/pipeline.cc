@@ -67,6 +67,7 @@ Status ExplainBuildFailure(const Status& cause, std::optional<int> device_id) {
 
 Status Pipeline::Build(const PipelineOptions& options) {
   TF_RETURN_IF_ERROR(CheckOptions(options));
+  device_id_ = options.device_id;
   depth_ = std::max(options.cpu_depth, options.gpu_depth);
   dynamic_ = options.dynamic;
 
@@ -78,7 +79,7 @@ Status Pipeline::Build(const PipelineOptions& options) {
     handle_.reset(pipeline);
     status = FromDali(daliPipelineBuild(pipeline));
   }
-  return status.ok() ? Describe() : ExplainBuildFailure(status, options.device_id);
+  return status.ok() ? Describe() : ExplainBuildFailure(status, device_id_);
 }
 
 Status Pipeline::Describe() {
@@ -99,10 +100,18 @@ Status Pipeline::Describe() {
 
 Status Pipeline::Run() { return FromDali(daliPipelineRun(handle())); }
 
+// Whether it is enough for TensorFlow's stream to wait for a run, while the host goes on.
+bool Pipeline::DeliversOnStream(const Device& device) const {
+  return dynamic_ && device.is_gpu() && device_id_ == device.placement.device_id &&
+         std::count(output_devices_.begin(), output_devices_.end(), DALI_STORAGE_CPU) == 0;
+}
+
 Status Pipeline::Pop(const Device& device, Results* results) {
   if (device.releases) device.releases->WaitUntilAtMost(kMaxLag * output_devices_.size());
   daliPipelineOutputs_h outputs = nullptr;
-  RETURN_IF_DALI_ERROR(daliPipelinePopOutputs(handle(), &outputs));
+  RETURN_IF_DALI_ERROR(DeliversOnStream(device)
+                           ? daliPipelinePopOutputsAsync(handle(), &outputs, device.stream)
+                           : daliPipelinePopOutputs(handle(), &outputs));
   results->handle.reset(outputs);
   results->outputs.resize(output_devices_.size());
   for (size_t i = 0; i < results->outputs.size(); ++i) {

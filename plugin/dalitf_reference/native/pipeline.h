@@ -47,7 +47,7 @@ class Pipeline {
 
   // Starts one run, and returns at once.
   Status Run();
-  // Waits for the oldest run, on the GPU too: its results are then ready on any stream.
+  // The results of the oldest run, ready for use on `device`.
   Status Pop(const Device& device, Results* results);
 
   // The state that follows the last results popped.
@@ -57,10 +57,12 @@ class Pipeline {
 
  private:
   Status Describe();
+  bool DeliversOnStream(const Device& device) const;
 
   Owned<daliPipeline_h> handle_;
   std::vector<std::string> input_names_;
   std::vector<daliStorageDevice_t> output_devices_;
+  std::optional<int> device_id_;
   size_t depth_ = 0;
   bool dynamic_ = false;
 };

@@ -3,14 +3,12 @@
 from mutation.patches import patch
 
 _DEFAULT_STREAM = "&static_cast<const cudaStream_t&>(nullptr)"
-_POP = "daliPipelinePopOutputs(handle(), &outputs)"
-_POP_ASYNC = "daliPipelinePopOutputsAsync(handle(), &outputs, nullptr)"
 
 patch(
     "outputs_not_synchronized",
     "placement",
     "outputs are handed over on CUDA's default stream, not on TensorFlow's",
-    ("native/pipeline.cc", _POP, f"dynamic_ && device.is_gpu() ? {_POP_ASYNC} : {_POP}"),
+    ("native/pipeline.cc", "&outputs, device.stream)", "&outputs, nullptr)"),
     ("native/shared_buffer.h", "releases_->Defer(std::move(list_));", "list_.reset();"),
     ("native/output.cc", "uses_gpu ? &device.stream", f"uses_gpu ? {_DEFAULT_STREAM}"),
     device="gpu",

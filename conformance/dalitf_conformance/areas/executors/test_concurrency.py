@@ -3,7 +3,8 @@
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from threading import Barrier
+from contextlib import nullcontext
+from threading import Barrier, Lock
 from typing import Any
 
 import tensorflow as tf
@@ -89,7 +90,15 @@ def test_any_interleaving(bridge: Bridge, for_all: ForAll) -> None:
 def test_an_iterator_in_each_thread(bridge: Bridge, executor: str) -> None:
     sets = [SAMPLES, noise("int32", (11, 4000), seed=1)]
     datasets = [delivering(bridge, [samples], 2, executor=Executor(executor)) for samples in sets]
-    results = in_threads(lambda number: bridge.take(datasets[number % 2], 25))
+    # On a GPU, TensorFlow now and then swaps the datasets of two `iter` calls that overlap.
+    turn = Lock() if bridge.device.kind == "gpu" else nullcontext()
+
+    def take(number: int) -> list[Batch]:
+        with turn:
+            iterator = bridge.iterate(datasets[number % 2])
+        return bridge.step(iterator, 25)
+
+    results = in_threads(take)
     for number, actual in enumerate(results):
         expect_batches(actual, cycled(sets[number % 2], batch_size=2, steps=25), f"thread {number}")
 

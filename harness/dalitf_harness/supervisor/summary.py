@@ -44,7 +44,8 @@ def print_summary(
 
 def _print_failures(console: Console, run: Run) -> None:
     statements = {requirement.id: requirement.statement for requirement in run.requirements}
-    failures = [result for result in run.results if result.unwaived_failure]
+    # What is wrong with DALI or TensorFlow would look like the plugin's fault, above a pass.
+    failures = [r for r in run.results if r.unwaived_failure and (run.subset or r.level != "INFO")]
     firsts: dict[str, Result] = {}
     for result in failures:
         firsts.setdefault(result.requirement, result)
@@ -101,8 +102,10 @@ def _remarks(run: Run, known: tuple[Check, ...]) -> list[str]:
             remarks.append("The subject brings no loader: the loader area does not apply.")
     still_needed = {result.waiver for result in run.results if result.status in FAILURES}
     if mended := sorted({r.waiver for r in run.results if r.waiver} - still_needed):
-        names = ", ".join(mended[:3]) + ", ..." * (len(mended) > 3)
+        names = _first_few(mended)
         remarks.append(f"Mended: {len(mended)} of the waived faults did not show ({names})")
+    if below := [r.id for r in run.results if r.unwaived_failure and r.level == "INFO"]:
+        remarks.append(f"INFO, about DALI or TensorFlow and not counted: {_first_few(below)}")
     for waiver in run.waivers:
         if waiver.origin == "local" and not any(
             matches(pattern, check.id) for pattern in waiver.checks for check in known
@@ -116,6 +119,10 @@ def _remarks(run: Run, known: tuple[Check, ...]) -> list[str]:
     elif lost := next((result for result in run.results if result.status == "not_run"), None):
         remarks.append(f"Not run: {lost.id}: {lost.message}")
     return remarks
+
+
+def _first_few(names: list[str]) -> str:
+    return ", ".join(names[:3]) + ", ..." * (len(names) > 3)
 
 
 def _triage_remarks(run: Run) -> list[str]:

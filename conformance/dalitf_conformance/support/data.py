@@ -46,6 +46,12 @@ def read(samples: Iterable[Array], **options: Any) -> Any:
     return fn.readers.numpy(file_root=str(array_folder(samples)), **options)
 
 
+def read_with_one_odd(usual: Array, odd: Array, position: int) -> Any:
+    """A DALI node that yields `odd` at that position, and `usual` around it, from two files."""
+    first, second = map(str, sorted(array_folder([usual, odd]).glob("*.npy")))
+    return fn.readers.numpy(files=[first] * position + [second] + [first] * position)
+
+
 def picture(number: int, height: int = 24, width: int = 32) -> Array:
     """A smooth RGB picture, on which JPEG decoders differ little."""
     corners = Image.fromarray(noise("uint8", (2, 2, 3), seed=number))

@@ -11,6 +11,8 @@ from dalitf_conformance.areas.cardinality.counting import expect_reported, in_wo
 from dalitf_conformance.support.arrays import numbered
 from dalitf_conformance.support.bridge import Bridge, Dataset
 from dalitf_conformance.support.data import read
+from dalitf_conformance.support.delivery import delivering
+from dalitf_conformance.support.executors import AVAILABLE_EXECUTORS, Executor
 from dalitf_conformance.support.expect import expect_equal
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.properties import ForAll
@@ -43,6 +45,15 @@ def test_without_inputs(cpu_bridge: Bridge, graph: str) -> None:
     expect_reported(dataset, "infinite", "unknown")
     expect_equal(yielded(dataset, 100), "infinite", "batches yielded")
     expect_reported(dataset, "infinite", "unknown")
+
+
+@requirement("CARD-001")
+def test_whatever_the_settings(cpu_bridge: Bridge) -> None:
+    for kind in AVAILABLE_EXECUTORS:
+        for depth, batch_size, outputs in ((1, 300, 1), (17, 1, 5)):
+            executor, shapes = Executor(kind, depth, depth), ((batch_size,),) * outputs
+            dataset = delivering(cpu_bridge, [numbered(8)] * outputs, batch_size, shapes, executor)
+            expect_reported(dataset, "infinite", "unknown")
 
 
 @requirement("CARD-001")

@@ -17,10 +17,12 @@ from dalitf_conformance.areas.checkpoint.saving import (
 from dalitf_conformance.support.arrays import Batch, numbered
 from dalitf_conformance.support.bridge import Bridge
 from dalitf_conformance.support.data import read
+from dalitf_conformance.support.executors import Executor
 from dalitf_conformance.support.expect import refused, refused_or_right
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import cycled
 from dalitf_conformance.support.properties import ForAll
+from dalitf_conformance.support.setups import Setup
 from dalitf_harness import context
 
 RECIPES = st.builds(
@@ -84,9 +86,29 @@ def test_queue_depths(cpu_bridge: Bridge, folder: Path, executor: str) -> None:
 
 
 @requirement("CKPT-002")
+@cases("executor", ["dynamic", "pipelined"])
+def test_every_type_restored_twice(cpu_bridge: Bridge, folder: Path, executor: str) -> None:
+    """Into a used iterator, under declared shapes, before the first step and after a queue."""
+    rows = {
+        "dynamic": ((1, 66, "partial", 1), (17, 1, "squeezed", 0)),
+        "pipelined": ((9, 2, "squeezed", 9), (3, 7, "full", 0)),
+    }
+    for depth, batch_size, declared, step in rows[executor]:
+        setup = Setup("reader", Executor(executor, depth), batch_size, declared, step + depth + 2)
+        context.note(what := f"{setup}, saved at step {step}")
+        dataset, expected = setup.dataset(cpu_bridge, enable_checkpointing=True), setup.batches()
+        iterator = advanced(cpu_bridge, dataset, step)
+        prefix = save(iterator, folder)
+        expect_next(cpu_bridge, iterator, expected[step : step + 2], what)
+        for count in (1, 2):
+            restore(iterator, prefix)
+            expect_next(cpu_bridge, iterator, expected[step:], f"{what}: restore {count}")
+
+
+@requirement("CKPT-002")
 def test_late_step(cpu_bridge: Bridge, folder: Path) -> None:
-    dataset = Recipe("ordered", samples=13, batch_size=1).dataset(cpu_bridge).skip(800)
-    expected = cycled(numbered(13), batch_size=1, steps=320, first_step=800)
+    dataset = Recipe("ordered", samples=13, batch_size=1).dataset(cpu_bridge).skip(3900)
+    expected = cycled(numbered(13), batch_size=1, steps=440, first_step=3900)
     expect_resumption(cpu_bridge, dataset, expected, 303, folder)
 
 

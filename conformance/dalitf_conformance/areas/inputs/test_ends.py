@@ -44,8 +44,10 @@ def test_drain_on_executor(bridge: Bridge, kind: str) -> None:
 @cases(("cpu_depth", "gpu_depth"), ((3, 1), (2, 4)))
 def test_separated_is_refused_or_right(bridge: Bridge, cpu_depth: int, gpu_depth: int) -> None:
     executor = Executor("separated", cpu_depth, gpu_depth)
-    with refused_or_right():
-        expect_echo(bridge, "sample", noise("int64", (24,)), 2, executor=executor)
+    for mode, count in (("sample", 24), ("batch", 24), ("sample", 2)):
+        with refused_or_right():
+            what = f"{count} samples by {mode}"
+            expect_echo(bridge, mode, noise("int64", (count,)), 2, what, executor=executor)
 
 
 @requirement("INPUT-005")

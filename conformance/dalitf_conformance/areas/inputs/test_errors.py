@@ -1,6 +1,7 @@
 """Malformed inputs, and inputs that fail on the way."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,9 @@ from dalitf_conformance.areas.inputs.feeding import (
     listed,
     whole_batches,
 )
-from dalitf_conformance.support.arrays import Batch, noise
+from dalitf_conformance.support.arrays import Array, Batch, noise
 from dalitf_conformance.support.bridge import Bridge, Dataset
+from dalitf_conformance.support.executors import Executor
 from dalitf_conformance.support.expect import expect_array, refused
 from dalitf_conformance.support.marks import cases, requirement
 
@@ -41,9 +43,9 @@ NOT_ONE_TENSOR: dict[str, Callable[[], Any]] = {
 SAMPLES = np.arange(24, dtype="float32")
 
 
-def failing_at(position: int) -> Dataset:
-    """`SAMPLES`, with an error in place of one."""
-    spoilt = np.where(position == SAMPLES, np.nan, SAMPLES).astype("float32")
+def failing_at(position: int, samples: Array = SAMPLES) -> Dataset:
+    """The samples, with an error in place of one."""
+    spoilt = np.where(position == samples, np.nan, samples).astype("float32")
     check = tf.autograph.experimental.do_not_convert(lambda x: tf.debugging.check_numerics(x, ""))
     return tf.data.Dataset.from_tensor_slices(spoilt).map(check)
 
@@ -185,6 +187,40 @@ def test_error_of_one_input_among(bridge: Bridge, failing: int, count: int) -> N
     good = whole_batches(*[SAMPLES[:11]] * count, batch_size=2)
     dataset = echo(bridge, inputs, ["float32"] * count, 2)
     expect_error_after(bridge, dataset, good, f"an error in input {failing} of {count}")
+
+
+@requirement("INPUT-016")
+@cases("mode", MODES)
+def test_error_at_any_depth_and_step(cpu_bridge: Bridge, mode: str) -> None:
+    """While the queue is first filled, just after that, and late."""
+    rows = (("pipelined", 1, 1), ("default", 9, 4), ("pipelined", 9, 10), ("default", 2, 1100))
+    for kind, depth, position in rows:
+        samples, executor = np.arange(position + 30, dtype="float32"), Executor(kind, depth, depth)
+        failing = failing_at(position, samples)
+        fed = cpu_bridge.api.experimental.Input(
+            failing.batch(1) if mode == "batch" else failing, batch=mode == "batch"
+        )
+        dataset = echo(cpu_bridge, {"x": fed}, ["float32"], 1, executor=executor)
+        skipped = max(position - 20, 0)
+        good = whole_batches(samples[skipped:position], batch_size=1)
+        what = f"an error at sample {position}, {executor}"
+        expect_error_after(cpu_bridge, dataset.skip(skipped), good, what)
+
+
+@requirement("INPUT-016")
+@cases("flaw", ("missing", "corrupt"))
+def test_input_from_a_bad_file(cpu_bridge: Bridge, folder: Path, flaw: str) -> None:
+    """These errors have other codes than a wrong argument's, and neither means the end."""
+    paths = [folder / "good.tfrecord", folder / "bad.tfrecord"]
+    with tf.io.TFRecordWriter(str(paths[0])) as writer:
+        for sample in SAMPLES:
+            writer.write(sample.tobytes())
+    if flaw == "corrupt":
+        paths[1].write_bytes(b"no record" * 9)
+    decode = tf.autograph.experimental.do_not_convert(lambda x: tf.io.decode_raw(x, tf.float32)[0])
+    inputs = {"x": tf.data.TFRecordDataset(list(map(str, paths))).map(decode)}
+    dataset, good = echo(cpu_bridge, inputs, ["float32"], 2), whole_batches(SAMPLES, batch_size=2)
+    expect_error_after(cpu_bridge, dataset, good, f"a {flaw} second file")
 
 
 @requirement("INPUT-017")

@@ -13,7 +13,7 @@ from dalitf_conformance.support.bridge import Bridge, as_batch
 from dalitf_conformance.support.data import image_folder
 from dalitf_conformance.support.delivery import readers
 from dalitf_conformance.support.executors import needs_dynamic
-from dalitf_conformance.support.expect import expect_batches, refused_or_right
+from dalitf_conformance.support.expect import expect_array, expect_batches, refused_or_right
 from dalitf_conformance.support.marks import cases, fresh_process, requirement
 from dalitf_conformance.support.oracles import cycled, standalone
 
@@ -51,6 +51,17 @@ def test_batch_size(bridge: Bridge, batch_size: int) -> None:
 
 
 @requirement("LEGACY-001")
+@cases(
+    ("batch_size", "steps", "depth"),
+    ((130, 2, 1), (1, 135, 2), (2, 12, 9)),
+    ids=("large_batch", "late_step", "deep_queue"),
+)
+def test_every_type_at_scale(bridge: Bridge, batch_size: int, steps: int, depth: int) -> None:
+    outputs = [noise(dtype, (7, *[2] * ((n + depth) % 5)), n) for n, dtype in enumerate(DTYPES)]
+    expect_dense(bridge, outputs, batch_size, steps=steps, prefetch_queue_depth=depth)
+
+
+@requirement("LEGACY-001")
 def test_large_output(bridge: Bridge) -> None:
     expect_dense(bridge, [noise("uint8", (3, 9 * 2**20 + 3))], 2, steps=2, prefetch_queue_depth=1)
 
@@ -58,6 +69,16 @@ def test_large_output(bridge: Bridge) -> None:
 @requirement("LEGACY-001")
 def test_long_run(bridge: Bridge) -> None:
     expect_dense(bridge, [SAMPLES], 1, steps=1100)
+
+
+@requirement("LEGACY-001")
+def test_thousands_of_steps(cpu_bridge: Bridge) -> None:
+    pipeline, steps = readers(cpu_bridge, [SAMPLES], 1), 4200
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        (output,) = op(cpu_bridge, pipeline, ["int32"], shapes=[(1, 3)], num_threads=1)
+        step = session.make_callable(output)
+        actual = np.concatenate([step() for _ in range(steps)])
+    expect_array(actual, SAMPLES[np.arange(steps) % len(SAMPLES)], "the batches, end to end")
 
 
 @requirement("LEGACY-001")

@@ -18,6 +18,7 @@ from dalitf_conformance.areas.robustness.faults import (
 )
 from dalitf_conformance.support.arrays import noise
 from dalitf_conformance.support.bridge import Bridge
+from dalitf_conformance.support.data import read_with_one_odd
 from dalitf_conformance.support.executors import EXECUTORS, Executor
 from dalitf_conformance.support.expect import expect_batches, expect_equal, refused
 from dalitf_conformance.support.marks import cases, requirement
@@ -58,6 +59,20 @@ def test_unreadable_file(bridge: Bridge, folder: Path, flaw: str) -> None:
     batches, outcome = until_error(bridge, bridge.iterate(bridge.dataset(pipeline, tf.float32)), 16)
     expect_error(outcome, f"a {flaw} file in batch 15")
     expect_batches(batches, cycled(samples, batch_size=BATCH_SIZE, steps=max(len(batches), 8)))
+
+
+@requirement("ROBUST-005")
+def test_error_at_a_late_step(cpu_bridge: Bridge) -> None:
+    good, step = noise("int32", (2, 3)), 1100
+
+    def graph() -> object:
+        return fn.reshape(read_with_one_odd(good, good[:1], step), shape=good.shape)
+
+    dataset = cpu_bridge.dataset(cpu_bridge.pipeline(graph, 1), tf.int32, (1, 2, 3))
+    iterator = cpu_bridge.iterate(dataset.skip(step - 10))
+    batches, outcome = until_error(cpu_bridge, iterator, 11)
+    expect_error(outcome, f"a bad operand in batch {step}")
+    expect_batches(batches, [(good[np.newaxis],)] * max(len(batches), 5))
 
 
 @requirement("ROBUST-005")

@@ -52,7 +52,7 @@ def _output_to(path: Path) -> Iterator[None]:
 @cases("kind", ["default", "pipelined", "separated"])
 def test_long_run(cpu_bridge: Bridge, kind: str) -> None:
     dataset = delivering(cpu_bridge, [SAMPLES], 1, executor=Executor(kind, 3), num_threads=1)
-    _expect_run(cpu_bridge, dataset, 1, chunks=10 if kind == "default" else 2)
+    _expect_run(cpu_bridge, dataset, 1, chunks=10 if kind == "default" else 4)
 
 
 @requirement("ROBUST-014")

@@ -9,11 +9,14 @@ from dalitf_conformance.areas.shapes.fitting import Fitting
 from dalitf_conformance.areas.shapes.matching import Declared, Shape, fits
 from dalitf_conformance.support.arrays import DTYPES, noise
 from dalitf_conformance.support.bridge import Bridge
+from dalitf_conformance.support.data import read_with_one_odd
 from dalitf_conformance.support.delivery import delivering
 from dalitf_conformance.support.expect import expect_batches, refused
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import cycled
 from dalitf_conformance.support.properties import ForAll
+from dalitf_conformance.support.setups import on_every_path
+from dalitf_harness import context
 
 MISFITS: dict[str, tuple[Shape, list[Declared]]] = {
     "batch": ((4, 3), [(3, 3), (5, 3), (1, 3), (8, None), (3,)]),
@@ -71,6 +74,28 @@ def test_misfit_in_a_later_batch(bridge: Bridge, good_batches: int, declared: st
     expect_batches(bridge.step(iterator, good_batches), expected)
     with refused(f"batch {good_batches} of shape (1, 3, 2) declared as {shape}"):
         bridge.step(iterator, 1)
+
+
+@requirement("SHAPE-003")
+def test_misfit_at_a_late_step(cpu_bridge: Bridge) -> None:
+    good, step = noise("int32", (2, 3)), 1100
+    pipeline = cpu_bridge.pipeline(lambda: read_with_one_odd(good, good.T, step), 1)
+    dataset = cpu_bridge.dataset(pipeline, tf.int32, (1, 2, 3))
+    iterator = cpu_bridge.iterate(dataset.skip(step - 1))
+    expect_batches(cpu_bridge.step(iterator, 1), cycled([good], batch_size=1, steps=1))
+    with refused(f"batch {step} of shape (1, 3, 2) declared as (1, 2, 3)"):
+        cpu_bridge.step(iterator, 1)
+
+
+@requirement("SHAPE-003")
+def test_misfit_on_every_path(cpu_bridge: Bridge) -> None:
+    for setup in on_every_path():
+        shapes, position = setup.shapes, 4 * setup.turn % len(DTYPES)
+        *outer, last = shapes[position] or ()
+        shapes[position] = (*outer, (last or 0) + 1)
+        context.note(what := f"output {position} of {setup} declared as {shapes[position]}")
+        with refused(what):
+            cpu_bridge.take(setup.dataset(cpu_bridge, shapes=shapes), 1)
 
 
 @requirement("SHAPE-003")

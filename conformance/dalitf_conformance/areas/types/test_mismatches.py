@@ -10,11 +10,13 @@ from nvidia.dali import Pipeline
 
 from dalitf_conformance.support.arrays import DTYPES, noise, numbered
 from dalitf_conformance.support.bridge import Bridge
+from dalitf_conformance.support.data import read_with_one_odd
 from dalitf_conformance.support.delivery import dtypes_of, expect_delivered, readers
 from dalitf_conformance.support.expect import expect_batches, refused, refused_or_right
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import cycled
 from dalitf_conformance.support.properties import ForAll
+from dalitf_conformance.support.setups import on_every_path
 from dalitf_conformance.support.signatures import Output, assorted, samples_of, signatures
 from dalitf_harness import context
 
@@ -68,6 +70,26 @@ def test_mismatch_in_a_later_batch(bridge: Bridge, good_batches: int) -> None:
     expect_batches(bridge.step(iterator, good_batches), expected)
     with refused(f"float32 in batch {good_batches}, declared as int32"):
         bridge.step(iterator, 1)
+
+
+@requirement("TYPE-002")
+def test_mismatch_at_a_late_step(cpu_bridge: Bridge) -> None:
+    good, step = noise("int32", (3,)), 1100
+    pipeline = cpu_bridge.pipeline(lambda: read_with_one_odd(good, good.view("float32"), step), 1)
+    iterator = cpu_bridge.iterate(cpu_bridge.dataset(pipeline, tf.int32).skip(step - 1))
+    expect_batches(cpu_bridge.step(iterator, 1), cycled([good], batch_size=1, steps=1))
+    with refused(f"float32 in batch {step}, declared as int32"):
+        cpu_bridge.step(iterator, 1)
+
+
+@requirement("TYPE-002")
+def test_mismatch_on_every_path(cpu_bridge: Bridge) -> None:
+    for setup in on_every_path():
+        dtypes, position = setup.dtypes, 4 * setup.turn % len(DTYPES)
+        dtypes[position] = dtypes[position - 1]
+        context.note(what := f"output {position} of {setup} declared as {dtypes[position]}")
+        with refused(what):
+            cpu_bridge.take(setup.dataset(cpu_bridge, dtypes=dtypes), 1)
 
 
 @requirement("TYPE-002")

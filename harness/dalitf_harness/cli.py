@@ -6,6 +6,7 @@ import io
 import sys
 from collections.abc import Sequence
 
+from dalitf_harness.stdout import discard_stdout
 from dalitf_harness.suite import SUITE_VERSION
 from dalitf_reports.errors import InputError
 from dalitf_reports.text import printable
@@ -50,7 +51,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             subparser.set_defaults(execute=command.execute, argv=arguments)
     args = parser.parse_args(arguments)
     try:
-        return int(args.execute(args))
+        code = int(args.execute(args))
+        sys.stdout.flush()
+        return code
+    except BrokenPipeError:
+        discard_stdout()
+        return 3
     except InputError as error:
         print(f"dalitf: {printable(str(error))}", file=sys.stderr)
         return 2

@@ -48,7 +48,9 @@ def test_a_run_without_room_for_its_files_is_no_pass(toy, room):
     assert not (toy.out / "results.json").exists()
 
 
-def test_a_reader_that_leaves_does_not_end_the_run(toy):
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_reader_that_leaves_does_not_end_the_run(toy, monkeypatch, unbuffered):
+    monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
     process = toy.start(toy.command())
     process.stdout.close()
     assert (process.wait(), toy.report["verdict"]) == (0, "conformant")

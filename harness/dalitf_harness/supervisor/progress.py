@@ -6,6 +6,7 @@ from types import TracebackType
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from dalitf_harness.stdout import discard_stdout
 from dalitf_reports.journal import Event, Finished, Probed, Stopped
 from dalitf_reports.model import Environment
 from dalitf_reports.text import counted, headline, printable
@@ -17,6 +18,7 @@ class _Console(Console):
     def on_broken_pipe(self) -> None:
         """A reader that has left, such as `head`, must not end the run."""
         self.quiet = True
+        discard_stdout()
 
 
 def open_console() -> Console:

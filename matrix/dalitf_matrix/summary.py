@@ -26,7 +26,7 @@ class Outcome(NamedTuple):
 def describe(run: Run) -> str:
     if run.problem:
         return f"{run.verdict} ({_PROBLEMS.get(run.problem.kind, f'{run.problem.kind} problem')})"
-    failures = sum(result.unwaived_failure for result in run.results)
+    failures = sum(result.unwaived_failure and result.level != "INFO" for result in run.results)
     return run.verdict + (f" ({counted(failures, 'unwaived failure')})" if failures else "")
 
 

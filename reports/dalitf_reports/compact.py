@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from dalitf_reports.model import FAILURES, Result, Run
+from dalitf_reports.benchmark import Benchmark, encode_benchmark
+from dalitf_reports.model import FAILURES, Plugin, Result, Run
 from dalitf_reports.text import clipped
 
 _TEXT_LIMIT = 4_000
@@ -23,17 +24,27 @@ def encode_compact(run: Run) -> bytes:
     return gzip.compress(msgspec.json.encode(compact(run)), mtime=0)
 
 
+def encode_compact_benchmark(benchmark: Benchmark) -> bytes:
+    plugins = filter(None, (benchmark.environment.plugin, benchmark.baseline))
+    spaced = [folder for plugin in plugins for folder in _spaced_folders(plugin)]
+    scrubbed = _scrubbed(msgspec.to_builtins(benchmark), spaced)
+    return encode_benchmark(msgspec.convert(scrubbed, Benchmark))
+
+
 def compact(run: Run) -> Run:
-    plugin = run.environment.plugin
-    libraries = (library for library in (plugin.library, *plugin.passed_over) if library)
-    folders = [plugin.directory or "", *(str(PurePosixPath(lib.path).parent) for lib in libraries)]
-    # A pattern cannot tell where a path with spaces ends, so the known ones go first.
-    spaced = [folder for folder in folders if " " in folder]
+    spaced = _spaced_folders(run.environment.plugin)
     bare = replace(run, requirements=(), waivers=())
     scrubbed = msgspec.convert(_scrubbed(msgspec.to_builtins(bare), spaced), Run)
     # Clipping comes second, because half a path is no longer known for one.
     results = tuple(map(_trimmed, scrubbed.results))
     return replace(scrubbed, results=results, requirements=run.requirements, waivers=run.waivers)
+
+
+def _spaced_folders(plugin: Plugin) -> list[str]:
+    """A pattern cannot tell where a path with spaces ends, so the known ones go first."""
+    libraries = (library for library in (plugin.library, *plugin.passed_over) if library)
+    folders = [plugin.directory or "", *(str(PurePosixPath(lib.path).parent) for lib in libraries)]
+    return [folder for folder in folders if " " in folder]
 
 
 def _trimmed(result: Result) -> Result:

@@ -7,7 +7,7 @@ from pathlib import Path
 from dalitf_reports.badge import render_badge
 from dalitf_reports.benchmark import Benchmark
 from dalitf_reports.cells import slugs
-from dalitf_reports.compact import encode_compact
+from dalitf_reports.compact import encode_compact, encode_compact_benchmark
 from dalitf_reports.grid import in_grid_order
 from dalitf_reports.junit import render_junit_files
 from dalitf_reports.markdown import render_markdown
@@ -40,6 +40,8 @@ def write_report(
     if "compact" in formats:
         names = (f"{slug}.json.gz" for slug in slugs(runs))
         files |= dict(zip(names, map(encode_compact, runs), strict=True))
+        for number, benchmark in enumerate(benchmarks, 1):
+            files[f"bench-{number}-{benchmark.device}.json"] = encode_compact_benchmark(benchmark)
     write_files(folder, files)
     if parts:
         _remove_stale_parts(folder, len(parts) + 1)

@@ -5,8 +5,10 @@ import jsonschema
 import pytest
 from msgspec.structs import replace
 
+from dalitf_reports.benchmark import decode_benchmark, encode_benchmark
 from dalitf_reports.compact import compact, encode_compact
 from dalitf_reports.errors import InputError
+from dalitf_reports.inputs import read_inputs
 from dalitf_reports.model import Library, Plugin
 from dalitf_reports.schema import SCHEMA_PATH, results_schema
 from dalitf_reports.store import decode_run, encode_run, load_run, read_unpacked
@@ -100,6 +102,15 @@ def test_a_compact_copy_keeps_what_reports_show(dalitf, tmp_path):
     assert copy.name == "nvidia-tf2.15-dali2.4.0-cpu.json.gz"
     assert replace(load_run(copy), environment=RUN.environment) == RUN
     assert encode_compact(load_run(copy)) == copy.read_bytes()
+
+
+def test_a_compact_benchmark_keeps_its_figures_and_names_no_path(dalitf, tmp_path):
+    sample = decode_benchmark((SAMPLES / "bench-1.json").read_bytes(), "sample")
+    baseline = Plugin(name="nvidia", library=Library("/my home/of me/lib.so", ""))
+    (tmp_path / "bench.json").write_bytes(encode_benchmark(replace(sample, baseline=baseline)))
+    dalitf("report", tmp_path / "bench.json", "--format", "compact", "--out", "kept")
+    [copy] = read_inputs([tmp_path / "kept"]).benchmarks
+    assert (copy.workloads, copy.baseline.library.path) == (sample.workloads, "…/lib.so")
 
 
 @pytest.mark.parametrize(

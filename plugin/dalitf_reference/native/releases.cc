@@ -2,6 +2,17 @@
 
 #include <cstdlib>
 
+#include "tensorflow/core/public/version.h"
+
+// This wheel's stream_executor.h includes LLVM's headers, which the wheel lacks. EventMgr needs
+// only a name from it.
+#if TF_MAJOR_VERSION == 2 && TF_MINOR_VERSION == 19
+#define TENSORFLOW_CORE_PLATFORM_STREAM_EXECUTOR_H_
+namespace stream_executor {
+class StreamExecutor;
+}
+#endif
+
 #include "tensorflow/core/common_runtime/device/device_event_mgr.h"
 
 namespace dalitf {

@@ -100,12 +100,12 @@ def _remarks(run: Run, known: tuple[Check, ...]) -> list[str]:
             remarks.append(f"Passed over: {other.path}: {error}")
         if not plugin.has_loader and any(result.area == "loader" for result in run.results):
             remarks.append("The subject brings no loader: the loader area does not apply.")
+        if below := [r.id for r in run.results if r.unwaived_failure and r.level == "INFO"]:
+            remarks.append(f"INFO, about DALI or TensorFlow and not counted: {_first_few(below)}")
     still_needed = {result.waiver for result in run.results if result.status in FAILURES}
     if mended := sorted({r.waiver for r in run.results if r.waiver} - still_needed):
         names = _first_few(mended)
         remarks.append(f"Mended: {len(mended)} of the waived faults did not show ({names})")
-    if below := [r.id for r in run.results if r.unwaived_failure and r.level == "INFO"]:
-        remarks.append(f"INFO, about DALI or TensorFlow and not counted: {_first_few(below)}")
     for waiver in run.waivers:
         if waiver.origin == "local" and not any(
             matches(pattern, check.id) for pattern in waiver.checks for check in known

@@ -22,13 +22,14 @@ T = TypeVar("T")
 STACK_SIGNAL = signal.SIGUSR1
 _MESSAGE_LIMIT = 4000
 MACHINERY = re.compile(r"/(_pytest|pluggy|hypothesis|dalitf_harness|xdist|execnet)/|<frozen ")
-# Where a graph's node was made, or DALI's native frames, take pages and would crowd out the error.
+# Where a graph's node was made, or native frames, take pages and would crowd out the error.
 NOISE = re.compile(
     r"\{\{function_node [^}]*\}\} ?"
     r"|Graph execution error:\s*"
     r"|Detected at node .* defined at .*\n(?:\n|  .*\n)*"
     r"|Original stack trace for .*(?:\n  .*)*"
     r"|Stacktrace \(\d+ entries\):\n|\[frame \d+\]: .*\n?"
+    r"|\*\*\* Check failure stack trace: \*\*\*\n(?: +@ .*\n?)*"
 )
 _link: Link | None = None
 

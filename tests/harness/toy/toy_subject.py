@@ -8,6 +8,7 @@ from pathlib import Path
 
 PLAN = dict(entry.split("=") for entry in os.environ.get("TOY", "").split(",") if entry)
 FRAMES = b"Stacktrace (9 entries):\n" + b"[frame 0]: libdali.so(+0xe7fab)\n" * 9
+FRAMES += b"*** Check failure stack trace: ***\n" + b"    @     0x7eff  operator new()\n" * 9
 calls = []
 
 

@@ -17,6 +17,7 @@ import pytest
 
 from dalitf_harness.isolation.inside import attempt
 from dalitf_harness.isolation.messages import Outcome
+from dalitf_harness.worker import jobs
 from dalitf_harness.worker.items import check_of
 from dalitf_harness.worker.nursery import Nursery
 from dalitf_reports.model import Run, target_of
@@ -27,9 +28,16 @@ from dalitf_reports.waivers import covering, is_undefined
 def pytest_configure() -> None:
     def run_here(_: Nursery, job: Callable[[], object], *__: object, **___: object) -> Outcome:
         outcome = attempt(pickle.dumps(job))
+        if outcome.status == "passed":
+            return outcome
+        [check] = job.args  # type: ignore[attr-defined]
+        # A child would have ended here, with its fixtures.
+        item = jobs.items[check]
+        item.ihook.pytest_runtest_teardown(item=item, nextitem=None)
+        item._initrequest()  # type: ignore[attr-defined]
         if "only a forked child" in outcome.message:
             with Path(os.environ["CHOSEN"] + ".forking").open("a") as forking:
-                print(job.args[0], file=forking)  # type: ignore[attr-defined]
+                print(check, file=forking)
         return outcome
 
     if os.environ["ONE_PROCESS"]:
@@ -42,12 +50,12 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     items[:] = [item for item in possible if check_of(item).id in chosen]
 
 
-def seconds(*arguments: str, **variables: str) -> float:
+def seconds(*arguments: str, may_fail: bool = False, **variables: str) -> float:
     started = time.monotonic()
     ended = subprocess.run(
         [sys.executable, *arguments], env=os.environ | variables, capture_output=True, check=False
     )
-    if ended.returncode not in (0, 1):
+    if ended.returncode not in (0, int(may_fail)):
         sys.exit(f"{arguments} ended with {ended.returncode}:\n{ended.stdout.decode()[-2000:]}")
     return time.monotonic() - started
 
@@ -63,10 +71,13 @@ def survivable(run: Run) -> set[str]:
     }
 
 
-def time_checks(checks: set[str], listing: Path, *, one_process: bool) -> float:
+def time_checks(
+    checks: set[str], listing: Path, *, one_process: bool, may_fail: bool = False
+) -> float:
     listing.write_text("\n".join(checks))
     return seconds(
         *("-m", "pytest", "--pyargs", "dalitf_conformance", "-q", "--tb=no", "-psuite_speed"),
+        may_fail=may_fail,
         PYTHONPATH=str(Path(__file__).parent),
         CHOSEN=str(listing),
         ONE_PROCESS="yes" if one_process else "",
@@ -78,7 +89,8 @@ def main(folder: Path) -> None:
     whole = seconds("-m", "dalitf_harness", "run", "--out", str(folder))
     print(f"import {importing:.1f} s, whole run {whole:.1f} s: {whole / importing:.1f} times")
     checks, listing = survivable(load_run(folder)), folder / "chosen"
-    time_checks(checks, listing, one_process=True)  # Finds those that need a second process.
+    # This pass finds the checks that need a second process.
+    time_checks(checks, listing, one_process=True, may_fail=True)
     checks -= set(Path(f"{listing}.forking").read_text().splitlines())
     together = time_checks(checks, listing, one_process=True)
     isolated = time_checks(checks, listing, one_process=False)

@@ -10,9 +10,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from dalitf_reports.catalogue import AREAS, Requirement
-from dalitf_reports.model import SCHEMA_VERSION, Environment, Plugin, Result, Run
-from dalitf_reports.store import encode_run
+from dalitf_reports.model.catalogue import AREAS, Requirement
+from dalitf_reports.model.results import SCHEMA_VERSION, Environment, Plugin, Result, Run
+from dalitf_reports.storage.results import encode_run
 
 RESULTS = 2_000
 FAILING_SHARE = 0.03

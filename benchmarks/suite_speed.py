@@ -15,19 +15,19 @@ from statistics import median
 
 import pytest
 
-from dalitf_harness.isolation.inside import attempt
-from dalitf_harness.isolation.messages import Outcome
+from dalitf_harness.isolation.child_main import run_job
+from dalitf_harness.isolation.messages import JobResult
 from dalitf_harness.worker import jobs
+from dalitf_harness.worker.child_pool import ChildPool
 from dalitf_harness.worker.items import check_of
-from dalitf_harness.worker.nursery import Nursery
-from dalitf_reports.model import Run, target_of
-from dalitf_reports.store import load_run
-from dalitf_reports.waivers import covering, is_undefined
+from dalitf_reports.model.results import Run, target_of
+from dalitf_reports.model.waivers import is_undefined, waivers_naming
+from dalitf_reports.storage.results import load_run
 
 
 def pytest_configure() -> None:
-    def run_here(_: Nursery, job: Callable[[], object], *__: object, **___: object) -> Outcome:
-        outcome = attempt(pickle.dumps(job))
+    def run_here(_: ChildPool, job: Callable[[], object], *__: object, **___: object) -> JobResult:
+        outcome = run_job(pickle.dumps(job))
         if outcome.status == "passed":
             return outcome
         [check] = job.args  # type: ignore[attr-defined]
@@ -41,7 +41,7 @@ def pytest_configure() -> None:
         return outcome
 
     if os.environ["ONE_PROCESS"]:
-        Nursery.run_warm = Nursery.run_fresh = run_here  # type: ignore[assignment]
+        ChildPool.run_warm = ChildPool.run_fresh = run_here  # type: ignore[assignment]
 
 
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
@@ -67,7 +67,7 @@ def survivable(run: Run) -> set[str]:
         result.id
         for result in run.results
         if result.status in ("passed", "failed")
-        and not any(map(is_undefined, covering(run.waivers, result.id, target)))
+        and not any(map(is_undefined, waivers_naming(run.waivers, result.id, target)))
     }
 
 

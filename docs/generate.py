@@ -5,10 +5,10 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from dalitf_harness.suite import manifest
-from dalitf_reports.catalogue import AREAS, TIERS, Requirement
-from dalitf_reports.inputs import read_inputs
-from dalitf_reports.markdown import markdown_grid
+from dalitf_harness.config.suite import manifest
+from dalitf_reports.model.catalogue import AREAS, TIERS, Requirement
+from dalitf_reports.render.markdown import markdown_grid
+from dalitf_reports.storage.inputs import read_inputs
 
 ROOT = Path(__file__).parents[1]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from dalitf_harness.worker.runner import start
+from dalitf_harness.worker.hooks import start
 
 
 def pytest_configure(config: pytest.Config) -> None:

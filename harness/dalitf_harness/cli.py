@@ -6,8 +6,8 @@ import io
 import sys
 from collections.abc import Sequence
 
-from dalitf_harness.stdout import discard_stdout
-from dalitf_harness.suite import SUITE_VERSION
+from dalitf_harness.config.suite import SUITE_VERSION
+from dalitf_harness.terminal.stdout import discard_stdout
 from dalitf_reports.errors import InputError
 from dalitf_reports.text import printable
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from dalitf_harness.isolation.inside import in_sibling, note
-from dalitf_harness.settings import Settings
-from dalitf_harness.subject import Subject, load_subject
+from dalitf_harness.config.settings import Settings
+from dalitf_harness.isolation.child_main import in_sibling, note
+from dalitf_harness.subject.loading import Subject, load_subject
 
 __all__ = ["Context", "current", "enter", "note"]
 T = TypeVar("T")

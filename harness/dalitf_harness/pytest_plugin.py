@@ -6,22 +6,19 @@ pytest-xdist carries from any worker to this side.
 
 import argparse
 import os
-import shlex
-import sys
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import pytest
 
-from dalitf_harness.options import RUN_OPTIONS, add_options, run_settings
-from dalitf_harness.settings import Settings
+from dalitf_harness.config.options import RUN_OPTIONS, add_options
 from dalitf_harness.worker.location import PREPARE_REMOTE
-from dalitf_reports.journal import Ledger, Opened, decode_event
-from dalitf_reports.verdict import MEANINGS
-
-EVENTS_ATTRIBUTE = "dalitf_events"
-_PREFIX = "dalitf_"
+from dalitf_harness.worker.pytest_config import (
+    EVENTS_ATTRIBUTE,
+    settings_of,
+)
+from dalitf_reports.model.verdict import MEANINGS
+from dalitf_reports.storage.journal import Opened, RunBuilder, decode_event
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -34,7 +31,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     if not hasattr(config, "workerinput"):
         descriptor = config.getoption("dalitf_events")
-        config.pluginmanager.register(_Judge() if descriptor is None else _Relay(descriptor))
+        config.pluginmanager.register(
+            _VerdictReporter() if descriptor is None else _EventForwarder(descriptor)
+        )
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -48,21 +47,7 @@ def pytest_configure_node(node: Any) -> None:
             channel.waitclose()
 
 
-def is_controller(config: pytest.Config) -> bool:
-    distributed = config.getoption("dist", "no") != "no" and config.getoption("tx", None)
-    return bool(distributed) and not (hasattr(config, "workerinput") or config.option.collectonly)
-
-
-def settings_of(config: pytest.Config) -> Settings:
-    if path := config.getoption("dalitf_settings"):
-        sent = getattr(config, "workerinput", {}).get("dalitf_settings")
-        return msgspec.json.decode(sent or Path(path).read_bytes(), type=Settings)
-    options = vars(config.option).items()
-    ours = {name.removeprefix(_PREFIX): value for name, value in options if _PREFIX in name}
-    return run_settings(argparse.Namespace(**ours), shlex.join(["pytest", *sys.argv[1:]]))
-
-
-class _Relay:
+class _EventForwarder:
     """Under `dalitf run`: hands each event to the supervisor at once."""
 
     def __init__(self, descriptor: int) -> None:
@@ -80,22 +65,22 @@ class _Relay:
         self._pipe.flush()
 
 
-class _Judge:
+class _VerdictReporter:
     """Under plain pytest: adds the verdict to the summary."""
 
     def __init__(self) -> None:
-        self._ledger: Ledger | None = None
+        self._builder: RunBuilder | None = None
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         for line in getattr(report, EVENTS_ATTRIBUTE, "").encode().splitlines():
             event = decode_event(line)
             if isinstance(event, Opened):
-                self._ledger = self._ledger or Ledger(event)
-            elif self._ledger:
-                self._ledger.add(event)
+                self._builder = self._builder or RunBuilder(event)
+            elif self._builder:
+                self._builder.add(event)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        if self._ledger:
-            run = self._ledger.close()
+        if self._builder:
+            run = self._builder.close()
             terminalreporter.section(f"dalitf: {run.verdict}, tier {run.tier}")
             terminalreporter.line(run.problem.message if run.problem else MEANINGS[run.verdict])

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import msgspec
 import pytest
 
-from dalitf_harness import suite
-from dalitf_harness.selection import area_of
+from dalitf_harness.config import suite
+from dalitf_harness.config.selection import area_of
 from dalitf_harness.worker.items import check_of
-from dalitf_reports.catalogue import AREAS, Check
-from dalitf_reports.files import write_whole
-from dalitf_reports.manifest import MANIFEST_FORMAT, Manifest
+from dalitf_reports.model.catalogue import AREAS, Check
+from dalitf_reports.model.manifest import MANIFEST_FORMAT, Manifest
+from dalitf_reports.storage.files import write_atomically
 
 
 class _Collector:
@@ -59,7 +59,7 @@ def main(arguments: Sequence[str]) -> None:
     with (suite.suite_directory() / "__init__.py").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         kept = [c for c in suite.manifest().checks if area_of(c) not in areas] if areas else []
-        write_whole(suite.manifest_path(), encode([*kept, *collected]))
+        write_atomically(suite.manifest_path(), encode([*kept, *collected]))
 
 
 if __name__ == "__main__":

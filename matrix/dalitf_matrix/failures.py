@@ -2,7 +2,7 @@
 
 import re
 
-from dalitf_reports.model import Problem
+from dalitf_reports.model.results import Problem
 
 _NETWORK = re.compile(
     r"Failed to (fetch|download `)|error sending request|Request failed after|dns error"

@@ -19,8 +19,8 @@ from dalitf_matrix.failures import diagnose
 from dalitf_matrix.processes import inside
 from dalitf_matrix.suite_source import DISTRIBUTION, SuiteSource
 from dalitf_matrix.uv import Uv, UvError
-from dalitf_matrix.venv import Stamp, Venv
-from dalitf_reports.model import Problem
+from dalitf_matrix.venv import InstallRecord, Venv
+from dalitf_reports.model.results import Problem
 
 Say = Callable[[str], None]
 # The plugin is built without isolation, and before DALI 1.53 its setup needs pkg_resources.
@@ -101,14 +101,14 @@ class Installer:
         venv.write_stamp(replace(stamp, packages=key))
         return None
 
-    def _create(self, cell: Cell, venv: Venv) -> Stamp:
+    def _create(self, cell: Cell, venv: Venv) -> InstallRecord:
         shutil.rmtree(venv.prefix, ignore_errors=True)
         venv.prefix.mkdir()
-        venv.write_stamp(Stamp())
+        venv.write_stamp(InstallRecord())
         running = f"{sys.version.split()[0]}.".startswith(f"{cell.python}.")
         python = sys.executable if running else cell.python
         self._call(cell, "venv", "--no-project", "--allow-existing", "-p", python, venv.prefix)
-        return Stamp()
+        return InstallRecord()
 
     def _plugin(self, cell: Cell, venv: Venv, say: Say) -> Problem | None:
         installed = venv.installed()
@@ -123,7 +123,7 @@ class Installer:
                 return None
         what = f"the plugin {Path(own).name or dali} for TensorFlow {tensorflow}"
         say(f"building {what}")
-        venv.write_stamp(Stamp(packages=stamp.packages))
+        venv.write_stamp(InstallRecord(packages=stamp.packages))
         # A built wheel's name does not say which TensorFlow it fits: no cache may span two.
         builds = self.root / ".builds" / key[:16]
         cache = ("--no-cache", "--reinstall") if own else (f"--cache-dir={builds}",)

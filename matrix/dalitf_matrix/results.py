@@ -11,15 +11,15 @@ from msgspec.structs import replace
 from dalitf_matrix.cell import NIGHTLY, Cell
 from dalitf_matrix.venv import Venv
 from dalitf_reports.errors import InputError
-from dalitf_reports.files import write_whole
-from dalitf_reports.model import SCHEMA_VERSION, Environment, Plugin, Problem, Run
-from dalitf_reports.store import JOURNAL_NAME, RESULTS_NAME, load_run
-from dalitf_reports.verdict import decide
+from dalitf_reports.model.results import SCHEMA_VERSION, Environment, Plugin, Problem, Run
+from dalitf_reports.model.verdict import decide
+from dalitf_reports.storage.files import write_atomically
+from dalitf_reports.storage.results import JOURNAL_NAME, RESULTS_NAME, load_run
 
 RECORD_FORMAT = 1
 
 
-class Record(msgspec.Struct, frozen=True, kw_only=True):
+class RunRecord(msgspec.Struct, frozen=True, kw_only=True):
     """`key` stands for the cell, the options and the suite's code of the run `started` then."""
 
     version: int = RECORD_FORMAT
@@ -29,13 +29,13 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
 
 
 @dataclass(frozen=True)
-class Folder:
+class ResultsFolder:
     path: Path
 
     def finished(self, key: str) -> tuple[Run, int] | None:
         """The run and its exit code, if it reached a verdict on just what `key` stands for."""
         try:
-            record = msgspec.json.decode(self._record.read_bytes(), type=Record)
+            record = msgspec.json.decode(self._record.read_bytes(), type=RunRecord)
             run = load_run(self.path / RESULTS_NAME)
         except (OSError, msgspec.DecodeError, InputError):
             return None
@@ -46,8 +46,8 @@ class Folder:
         return None
 
     def finish(self, key: str, run: Run, exit_code: int) -> None:
-        record = Record(key=key, started=run.started, exit_code=exit_code)
-        write_whole(self._record, msgspec.json.encode(record) + b"\n")
+        record = RunRecord(key=key, started=run.started, exit_code=exit_code)
+        write_atomically(self._record, msgspec.json.encode(record) + b"\n")
 
     def forget(self) -> None:
         self._record.unlink(missing_ok=True)

@@ -5,13 +5,13 @@ from functools import partial
 
 from dalitf_matrix.cell import Cell
 from dalitf_matrix.installer import Installer, Say
-from dalitf_matrix.summary import Outcome
+from dalitf_matrix.summary import CellResult
 from dalitf_reports.text import printable
 
 
 def each_cell(
-    cells: Sequence[Cell], step: Callable[[Cell, Say], Outcome], free_with: Installer | None
-) -> list[Outcome]:
+    cells: Sequence[Cell], step: Callable[[Cell, Say], CellResult], free_with: Installer | None
+) -> list[CellResult]:
     outcomes = []
     for number, cell in enumerate(cells, start=1):
         say = partial(_say, f"[{number}/{len(cells)}] {cell.name}")

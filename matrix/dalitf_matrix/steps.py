@@ -8,23 +8,24 @@ from pathlib import Path
 from packaging.version import Version
 
 from dalitf_matrix.cell import NIGHTLY, Cell
-from dalitf_matrix.digest import digest
-from dalitf_matrix.handover import (
-    Handover,
-    forget_handover,
-    hand_over,
-    read_handover,
-    spans_cells,
+from dalitf_matrix.cross_version_checkpoint import (
+    CheckpointStep,
+    delete_checkpoint_step,
+    has_checkpoint_step,
+    read_checkpoint_step,
+    run_checkpoint_step,
 )
+from dalitf_matrix.digest import digest
 from dalitf_matrix.installer import Installer, Say
 from dalitf_matrix.processes import call, inside
-from dalitf_matrix.results import Folder, problem_run, with_note
-from dalitf_matrix.summary import Outcome, describe
-from dalitf_reports.catalogue import release
+from dalitf_matrix.results import ResultsFolder, problem_run, with_note
+from dalitf_matrix.summary import CellResult, describe
 from dalitf_reports.errors import InputError
-from dalitf_reports.model import Problem, Run
-from dalitf_reports.run_folder import claimed, write_results
-from dalitf_reports.verdict import exit_code
+from dalitf_reports.model.catalogue import release
+from dalitf_reports.model.results import Problem, Run
+from dalitf_reports.model.verdict import exit_code
+from dalitf_reports.render.run_files import write_results
+from dalitf_reports.storage.run_folder import lock_run_folder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,21 +39,21 @@ class Steps:
     again: bool = False
     checkpoints: bool = True
 
-    def install(self, cell: Cell, say: Say) -> Outcome:
+    def install(self, cell: Cell, say: Say) -> CellResult:
         if problem := self.installer.install(cell, say):
             return self._outcome(cell, *self._record(cell, problem, say))
-        return Outcome(cell.name, "installed", 0)
+        return CellResult(cell.name, "installed", 0)
 
-    def checkpoint(self, cell: Cell, say: Say) -> Outcome:
+    def checkpoint(self, cell: Cell, say: Say) -> CellResult:
         """A plugin that does not build or load is a finding of `run`, and none of this step."""
         if problem := self.installer.install(cell, say):
             run, code = self._record(cell, problem, say)
-            return Outcome(cell.name, describe(run), 0 if problem.kind == "build" else code)
+            return CellResult(cell.name, describe(run), 0 if problem.kind == "build" else code)
         handover = self._hand_over(cell, say)
-        return Outcome(cell.name, "installed", int(handover.status == "failed"), handover)
+        return CellResult(cell.name, "installed", int(handover.status == "failed"), handover)
 
-    def run(self, cell: Cell, say: Say) -> Outcome:
-        folder, key = Folder(self.out / cell.name), self._key(cell)
+    def run(self, cell: Cell, say: Say) -> CellResult:
+        folder, key = ResultsFolder(self.out / cell.name), self._key(cell)
         if not self.again and (finished := folder.finished(key)):
             say("keeping its earlier result")
             return self._outcome(cell, *finished)
@@ -60,15 +61,15 @@ class Steps:
             run, code = self._record(cell, problem, say)
         else:
             run, code = self._run_suite(cell, folder, say)
-        if self.checkpoints and spans_cells(cell) and not run.problem:
+        if self.checkpoints and has_checkpoint_step(cell) and not run.problem:
             run = with_note(run, f"Across TensorFlow versions: {self._hand_over(cell, say)}.")
             write_results(folder.path, run)
         else:
-            forget_handover(folder.path)
+            delete_checkpoint_step(folder.path)
         folder.finish(key, run, code)
         return self._outcome(cell, run, code)
 
-    def _run_suite(self, cell: Cell, folder: Folder, say: Say) -> tuple[Run, int]:
+    def _run_suite(self, cell: Cell, folder: ResultsFolder, say: Say) -> tuple[Run, int]:
         say("running the suite")
         venv, marks = self.installer.venv(cell), folder.marks()
         options = [*cell.subject_arguments, "--device", cell.device, "--out", str(folder.path)]
@@ -89,26 +90,26 @@ class Steps:
         write_results(folder.path, run)  # It was killed, and may have left only its journal.
         return run, exit_code(run) or 3
 
-    def _hand_over(self, cell: Cell, say: Say) -> Handover:
+    def _hand_over(self, cell: Cell, say: Say) -> CheckpointStep:
         say("handing a checkpoint over")
         self.out.mkdir(parents=True, exist_ok=True)
-        return hand_over(cell, self.installer.venv(cell), self.out)
+        return run_checkpoint_step(cell, self.installer.venv(cell), self.out)
 
     def _record(self, cell: Cell, problem: Problem, say: Say) -> tuple[Run, int]:
         log = [] if problem.kind == "harness" else [f"(whole log: {self.installer.log(cell)})"]
         say("\n    ".join([*problem.message.splitlines(), *log]))
         run = problem_run(cell, self.installer.venv(cell), problem, self.suite_version)
-        folder = Folder(self.out / cell.name)
-        with claimed(folder.path):
+        folder = ResultsFolder(self.out / cell.name)
+        with lock_run_folder(folder.path):
             folder.forget()
             write_results(folder.path, run)
-            forget_handover(folder.path)
+            delete_checkpoint_step(folder.path)
         return run, exit_code(run)
 
-    def _outcome(self, cell: Cell, run: Run, code: int) -> Outcome:
-        handover = read_handover(self.out / cell.name)
+    def _outcome(self, cell: Cell, run: Run, code: int) -> CellResult:
+        handover = read_checkpoint_step(self.out / cell.name)
         failed = handover is not None and handover.status in ("failed", "not_loaded")
-        return Outcome(cell.name, describe(run), 1 if failed else code, handover)
+        return CellResult(cell.name, describe(run), 1 if failed else code, handover)
 
     def _key(self, cell: Cell) -> str:
         values = (argument.rpartition("=")[2] for argument in self.arguments)

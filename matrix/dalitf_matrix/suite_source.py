@@ -9,7 +9,7 @@ import msgspec
 
 from dalitf_matrix.digest import digest
 from dalitf_reports.errors import InputError
-from dalitf_reports.files import MIB, read_text
+from dalitf_reports.storage.files import MIB, read_text
 
 DISTRIBUTION = "dali-tf-conformance"
 

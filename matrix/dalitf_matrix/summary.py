@@ -7,30 +7,31 @@ import msgspec
 from packaging.version import Version
 
 from dalitf_matrix.cell import Cell
-from dalitf_matrix.handover import Handover
-from dalitf_reports.markup import inline, table
-from dalitf_reports.model import Run
-from dalitf_reports.text import counted, headline, printable
+from dalitf_matrix.cross_version_checkpoint import CheckpointStep
+from dalitf_reports.model.results import Run
+from dalitf_reports.render.markup import inline, table
+from dalitf_reports.render.terminal import table_lines
+from dalitf_reports.text import first_line, pluralize
 
 LISTING_FORMAT = 1
 _PROBLEMS = {"build": "does not build", "load": "does not load"}
 
 
-class Outcome(NamedTuple):
+class CellResult(NamedTuple):
     name: str
     result: str
     exit_code: int
-    handover: Handover | None = None
+    handover: CheckpointStep | None = None
 
 
 def describe(run: Run) -> str:
     if run.problem:
         return f"{run.verdict} ({_PROBLEMS.get(run.problem.kind, f'{run.problem.kind} problem')})"
     failures = sum(result.unwaived_failure and result.level != "INFO" for result in run.results)
-    return run.verdict + (f" ({counted(failures, 'unwaived failure')})" if failures else "")
+    return run.verdict + (f" ({pluralize(failures, 'unwaived failure')})" if failures else "")
 
 
-def overall_exit_code(outcomes: Iterable[Outcome]) -> int:
+def overall_exit_code(outcomes: Iterable[CellResult]) -> int:
     """As in a verdict, a fault that was found comes before something that could not run."""
     codes = {outcome.exit_code for outcome in outcomes}
     return 1 if 1 in codes else max(codes, default=0)
@@ -56,25 +57,23 @@ def cells_as_json(cells: Sequence[Cell]) -> str:
     return msgspec.json.encode({"version": LISTING_FORMAT, "cells": cells}).decode()
 
 
-def outcomes_as_text(outcomes: Sequence[Outcome]) -> str:
+def results_as_text(outcomes: Sequence[CellResult]) -> str:
     spanning = any(outcome.handover for outcome in outcomes)
     header = ("cell", "result", "checkpoint across TensorFlow versions" if spanning else "")
     rows = [(each.name, each.result, str(each.handover or "")) for each in outcomes]
     return _columns([header, *rows])
 
 
-def handovers_as_markdown(handovers: Iterable[Handover]) -> str:
+def checkpoint_steps_as_markdown(handovers: Iterable[CheckpointStep]) -> str:
     ordered = sorted(handovers, key=lambda h: (h.plugin, Version(h.dali), Version(h.tensorflow)))
     rows = []
     for each in ordered:
         outcome = "restored exactly" if each.status == "restored" else str(each)
         fields = (each.plugin, each.dali, each.source, each.tensorflow, outcome)
-        rows.append([inline(headline(field, 500)) for field in fields])
+        rows.append([inline(first_line(field, 500)) for field in fields])
     head = ("Plugin", "DALI", "Written under", "Read under", "Outcome")
     return f"## Checkpoints across TensorFlow versions\n\n{table(head, rows)}\n"
 
 
 def _columns(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-    return printable("\n".join(lines))
+    return "\n".join(table_lines(rows))

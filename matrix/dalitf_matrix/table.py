@@ -11,7 +11,7 @@ from packaging.version import Version
 
 from dalitf_matrix.cell import NIGHTLY, Cell, tidy, version_order
 from dalitf_reports.errors import InputError
-from dalitf_reports.files import MIB, read_text
+from dalitf_reports.storage.files import MIB, read_text
 
 TABLE_FORMAT = 1
 SHIPPED_TABLE = Path(__file__).with_name("cells.toml")

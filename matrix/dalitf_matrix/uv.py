@@ -66,6 +66,7 @@ def uv_variables(settings: Mapping[str, str]) -> dict[str, str]:
         "UV_HTTP_RETRIES": words("retries"),
         "UV_INDEX_STRATEGY": "unsafe-best-match",  # pip's way: the best version of any index
         "UV_LINK_MODE": "hardlink",
+        "UV_NO_WRAP": "1",  # A compiler's error is found by its line.
         "UV_SYSTEM_CERTS": "1",
         "SSL_CERT_DIR" if certificates.is_dir() else "SSL_CERT_FILE": (
             str(certificates) if "cert" in settings else ""

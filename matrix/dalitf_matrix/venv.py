@@ -10,13 +10,13 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from dalitf_matrix.cell import NIGHTLY, Cell
-from dalitf_reports.files import write_whole
-from dalitf_reports.model import Problem
+from dalitf_reports.model.results import Problem
+from dalitf_reports.storage.files import write_atomically
 
 STAMP_FORMAT = 1
 
 
-class Stamp(msgspec.Struct, frozen=True):
+class InstallRecord(msgspec.Struct, frozen=True):
     """A key for each finished step. `plugin_problem` is a build that need not be tried again."""
 
     version: int = STAMP_FORMAT
@@ -72,15 +72,15 @@ class Venv:
             )
         return found
 
-    def read_stamp(self) -> Stamp:
+    def read_stamp(self) -> InstallRecord:
         try:
-            stamp = msgspec.json.decode(self._stamp_path.read_bytes(), type=Stamp)
+            stamp = msgspec.json.decode(self._stamp_path.read_bytes(), type=InstallRecord)
         except (OSError, msgspec.DecodeError):
-            return Stamp()
-        return stamp if stamp.version == STAMP_FORMAT else Stamp()
+            return InstallRecord()
+        return stamp if stamp.version == STAMP_FORMAT else InstallRecord()
 
-    def write_stamp(self, stamp: Stamp) -> None:
-        write_whole(self._stamp_path, msgspec.json.encode(stamp))
+    def write_stamp(self, stamp: InstallRecord) -> None:
+        write_atomically(self._stamp_path, msgspec.json.encode(stamp))
 
     @property
     def is_ours(self) -> bool:

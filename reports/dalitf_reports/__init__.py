@@ -1,1 +1,5 @@
 """Results, verdicts and every report made from them. Needs no TensorFlow."""
+
+from dalitf_reports import compat
+
+compat.install()

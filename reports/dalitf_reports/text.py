@@ -14,7 +14,7 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found.group())[1:-1], text.replace("\r\n", "\n"))
 
 
-def clipped(text: str, limit: int) -> str:
+def truncate_middle(text: str, limit: int) -> str:
     """About `limit` characters: the start and the end, which is where causes are found."""
     if len(text) <= limit + _GAP_LENGTH:
         return text
@@ -23,17 +23,17 @@ def clipped(text: str, limit: int) -> str:
     return text[:half] + gap + text[len(text) - half :]
 
 
-def headline(text: str, limit: int = 200) -> str:
+def first_line(text: str, limit: int = 200) -> str:
     """The first line, printable and of at most `limit` characters."""
     line = printable(text.strip()[: limit + 1].partition("\n")[0].rstrip())
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
-def counted(number: int, noun: str) -> str:
+def pluralize(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def some(names: list[str], limit: int = 5) -> str:
+def join_truncated(names: list[str], limit: int = 5) -> str:
     """The first few names, and how many more there are."""
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(headline(name) for name in names[:limit]) + more
+    return ", ".join(first_line(name) for name in names[:limit]) + more

@@ -5,8 +5,8 @@ import subprocess
 import sys
 from collections import Counter
 
-from dalitf_harness.suite import manifest, manifest_path
-from dalitf_reports.catalogue import AREAS, matches
+from dalitf_harness.config.suite import manifest, manifest_path
+from dalitf_reports.model.catalogue import AREAS, matches
 
 
 def collect(*arguments):

@@ -7,10 +7,10 @@ from collections import Counter
 
 import pytest
 
-from dalitf_harness.suite import manifest
-from dalitf_reports.model import FAILURES, target_of
-from dalitf_reports.store import load_run
-from dalitf_reports.waivers import covering, is_undefined
+from dalitf_harness.config.suite import manifest
+from dalitf_reports.model.results import FAILURES, target_of
+from dalitf_reports.model.waivers import is_undefined, waivers_naming
+from dalitf_reports.storage.results import load_run
 
 FAULTS_OF_DALI = {"dynamic.evaluate_all", "dynamic.select_by_list_or_slice"}
 
@@ -50,7 +50,7 @@ def test_no_shipped_waiver_is_wider_than_the_stock_plugin_needs(stock):
     needless = [
         (waiver.id, result.id)
         for result in stock.results
-        for waiver in covering(stock.waivers, result.id, target)
+        for waiver in waivers_naming(stock.waivers, result.id, target)
         if result.status not in (*FAILURES, "not_applicable") and not is_undefined(waiver)
     ]
     assert needless == []

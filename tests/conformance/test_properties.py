@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from dalitf_conformance.support.properties import ForAll
 from dalitf_harness import context
-from dalitf_harness.settings import Settings
+from dalitf_harness.config.settings import Settings
 
 LISTS = st.lists(st.integers(0, 1000))
 

@@ -1,6 +1,6 @@
 import pytest
 
-from dalitf_reports.benchmark import decode_benchmark
+from dalitf_reports.storage.benchmarks import decode_benchmark
 from harness.tool_runs import dalitf
 
 BRIEF = ("--rounds", "2", "--seconds", "0.001", "--out", "out")

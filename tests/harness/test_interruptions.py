@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from dalitf_reports.store import load_run
+from dalitf_reports.storage.results import load_run
 from harness.toy_runs import wait_until
 
 

@@ -40,8 +40,8 @@ def _server():
 
 def serve():
     from dalitf_harness.cli import main
-    from dalitf_harness.settings import Settings
-    from dalitf_harness.worker.startup import import_frameworks
+    from dalitf_harness.config.settings import Settings
+    from dalitf_harness.subject.frameworks import import_frameworks
 
     import_frameworks(Settings())
     for command in ("bench", "check", "doctor"):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from dalitf_harness.cli import main
-from dalitf_reports.store import load_run
+from dalitf_reports.storage.results import load_run
 from matrix import toy_index
 
 collect_ignore = ["toys"]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from dalitf_matrix.pip_download import download_pip
+from dalitf_matrix.bootstrap.pip_download import download_pip
 from matrix.toy_index import served
 from matrix.toys.wheels import write_wheel
 
@@ -13,7 +13,8 @@ ROOT = Path(__file__).parents[2]
 
 def test_toxw_installs_tox_once_and_passes_words_and_exit_code(offline, monkeypatch, tmp_path):
     clone = tmp_path / "a clone"
-    shutil.copytree(ROOT / "matrix", clone / "matrix")
+    for package in ("matrix", "reports/dalitf_reports"):
+        shutil.copytree(ROOT / package, clone / package)
     toxw = shutil.copy(ROOT / "toxw", clone)
     write_wheel(tmp_path, "tox", "4.99", {"tox.py": "import sys; print(sys.argv[1:]); sys.exit(3)"})
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))

@@ -3,12 +3,12 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from dalitf_matrix.handover import Handover
-from dalitf_matrix.results import Record
-from dalitf_matrix.venv import Stamp
+from dalitf_matrix.cross_version_checkpoint import CheckpointStep
+from dalitf_matrix.results import RunRecord
+from dalitf_matrix.venv import InstallRecord
 
 
-@pytest.mark.parametrize("model", [Stamp, Record, Handover])
+@pytest.mark.parametrize("model", [InstallRecord, RunRecord, CheckpointStep])
 def test_a_stored_sample_is_read_and_written_alike(model):
     sample = Path(__file__).with_name("samples").joinpath(f"{model.__name__.lower()}-1.json")
     data = sample.read_bytes().strip()

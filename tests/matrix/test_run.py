@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from dalitf_matrix.handover import read_handover
+from dalitf_matrix.cross_version_checkpoint import read_checkpoint_step
 
 
 def test_checkpoints_span_cells_that_are_freed_and_a_failed_cell_stops_none(matrix):
@@ -26,7 +26,7 @@ def test_a_checkpoint_that_is_not_restored_fails_the_matrix(matrix, monkeypatch)
     for manner, cause in (("crash", "signal 9"), ("ValueError: <b>a|b</b>", "a|b")):
         monkeypatch.setenv("TOY_RESTORE", manner)
         assert matrix("checkpoints", "tf216-cpu-reference") == 1
-        assert cause in read_handover(Path("dalitf-results/tf216-cpu-reference")).message
+        assert cause in read_checkpoint_step(Path("dalitf-results/tf216-cpu-reference")).message
     assert r"&lt;b&gt;a\|b" in Path("dalitf-results/checkpoints.md").read_text()
 
 

@@ -24,7 +24,9 @@ def fill(folder):
     write_wheel(folder, "wheel", "1.0")
     suite = {
         "dalitf_harness/__main__.py": (TOYS / "suite_main.py").read_text(),
-        "dalitf_matrix/handover_child.py": (TOYS / "handover_child.py").read_text(),
+        "dalitf_matrix/cross_version_checkpoint_child.py": (
+            TOYS / "cross_version_checkpoint_child.py"
+        ).read_text(),
     }
     write_wheel(folder, "dali-tf-conformance", "0.1.0", suite)
     source = shutil.copytree(TOYS, folder / "source" / "nvidia_dali_tf_plugin_cuda120-2.4.0")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from dalitf_harness.suite import manifest, requirements
+from dalitf_harness.config.suite import manifest, requirements
 
 
 class Claims(msgspec.Struct, forbid_unknown_fields=True):

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from dalitf_harness.selection import area_of, select
-from dalitf_reports.model import Result
+from dalitf_harness.config.selection import area_of, select
+from dalitf_reports.model.results import Result
 from mutation.claims import claims
 from mutation.mutants import TESTS, Mutant
 from mutation.trial import Build, Trial

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from dalitf_harness.suite import requirements
+from dalitf_harness.config.suite import requirements
 from dalitf_reports.errors import InputError
 from mutation.claims import claims, cpu_musts, uncovered
 from mutation.mutants import all_mutants

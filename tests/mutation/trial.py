@@ -1,6 +1,6 @@
 """Runs checks on one build after another, with one import of TensorFlow and one collection.
 
-Each build gets the harness's own examiner, so a check ends as it does under `dalitf run`.
+Each build gets the harness's own runner, so a check ends as it does under `dalitf run`.
 """
 
 import os
@@ -13,13 +13,13 @@ import pytest
 from msgspec.structs import replace
 
 from dalitf_harness import context
-from dalitf_harness.suite import requirements, suite_directory
+from dalitf_harness.config.suite import requirements, suite_directory
 from dalitf_harness.worker import jobs
-from dalitf_harness.worker.examiner import Examiner
+from dalitf_harness.worker.check_runner import CheckRunner
 from dalitf_harness.worker.items import check_of
 from dalitf_reports.errors import InputError
-from dalitf_reports.model import target_of
-from dalitf_reports.waivers import covering
+from dalitf_reports.model.results import target_of
+from dalitf_reports.model.waivers import waivers_naming
 
 
 @dataclass(frozen=True)
@@ -41,18 +41,18 @@ class Trial:
         self._context = context.Context(settings, here.scratch)
         self._results = {}
         with self._as_subject():
-            self._examiner = Examiner(self._context.settings)
-        if problem := self._examiner.problem:
+            self._runner = CheckRunner(self._context.settings)
+        if problem := self._runner.problem:
             raise InputError(f"{build}: {problem.message}")
 
     def checks(self):
         """Those that can count against a build, the cheapest to fail first."""
         settings = self._context.settings
-        target = target_of(self._examiner.environment, settings.tier)
+        target = target_of(self._runner.environment, settings.tier)
 
         def cost(check):
             generated = jobs.items[check.id].get_closest_marker("generated")
-            return bool(covering(settings.waivers, check.id, target)), bool(generated)
+            return bool(waivers_naming(settings.waivers, check.id, target)), bool(generated)
 
         counting = (
             check
@@ -65,14 +65,14 @@ class Trial:
     def result(self, check):
         if check.id not in self._results:
             with self._as_subject():
-                self._results[check.id] = self._examiner.examine(jobs.items[check.id], check)
+                self._results[check.id] = self._runner.examine(jobs.items[check.id], check)
         result = self._results[check.id]
         if result.status == "not_run":
             raise InputError(f"{self._build}: {check.id} did not run: {result.message}")
         return result
 
     def close(self):
-        self._examiner.close()
+        self._runner.close()
 
     @contextmanager
     def _as_subject(self):

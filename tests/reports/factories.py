@@ -5,12 +5,26 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from dalitf_reports.catalogue import Check, Requirement, Scope
-from dalitf_reports.journal import Finished, Ledger, Opened, Stopped, blank_result, encode_event
-from dalitf_reports.manifest import Manifest
-from dalitf_reports.model import Environment, Library, Plugin, Waiver, Way, target_of
-from dalitf_reports.store import encode_run
-from dalitf_reports.waivers import waiver_for
+from dalitf_reports.model.catalogue import Check, Requirement, Scope
+from dalitf_reports.model.manifest import Manifest
+from dalitf_reports.model.results import (
+    Environment,
+    ExpectedFailure,
+    Library,
+    Plugin,
+    Waiver,
+    target_of,
+)
+from dalitf_reports.model.waivers import waiver_for
+from dalitf_reports.storage.journal import (
+    Finished,
+    Opened,
+    RunBuilder,
+    Stopped,
+    blank_result,
+    encode_event,
+)
+from dalitf_reports.storage.results import encode_run
 
 SAMPLES = Path(__file__).with_name("samples")
 LIBRARY = b"\x7fELF the plugin"
@@ -42,9 +56,15 @@ CHECKS = (
     Check(ON_GPU, "PLACE-001", Scope(tiers=("gpu", "multi-gpu"))),
 )
 SHIPPED = Waiver(
-    id="aborts", checks=(ABORT,), reason="It aborts.", ways=(Way("crashed"),), origin="shipped"
+    id="aborts",
+    checks=(ABORT,),
+    reason="It aborts.",
+    ways=(ExpectedFailure("crashed"),),
+    origin="shipped",
 )
-LOCAL = Waiver(id="mine", checks=("types.*",), reason="Ours.", ways=(Way("failed", "."),))
+LOCAL = Waiver(
+    id="mine", checks=("types.*",), reason="Ours.", ways=(ExpectedFailure("failed", "."),)
+)
 MANIFEST = Manifest(1, "0.1.0", tuple(REQUIREMENTS.values()), CHECKS, (SHIPPED,))
 
 
@@ -87,10 +107,10 @@ def events(
 
 def make_run(*args, **options):
     opened, *rest = events(*args, **options)
-    ledger = Ledger(opened)
+    builder = RunBuilder(opened)
     for event in rest:
-        ledger.add(event)
-    return ledger.close()
+        builder.add(event)
+    return builder.close()
 
 
 def run_folder(folder, *args, **options):

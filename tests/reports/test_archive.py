@@ -7,9 +7,9 @@ import zipfile
 
 import pytest
 
-from dalitf_reports import archive
-from dalitf_reports.archive import pack, unpack
 from dalitf_reports.errors import InputError
+from dalitf_reports.submission import archive
+from dalitf_reports.submission.archive import pack, unpack
 from reports.factories import SAMPLES
 
 each_kind = pytest.mark.parametrize("name", ["a.zip", "a.tgz"])

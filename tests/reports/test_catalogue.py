@@ -1,6 +1,6 @@
 import pytest
 
-from dalitf_reports.catalogue import Scope, Target, matches, release
+from dalitf_reports.model.catalogue import Scope, Target, matches, release
 
 TARGET = Target("2.4.0", "2.15.1", "cpu", has_loader=False)
 

@@ -5,11 +5,11 @@ import sys
 import pytest
 from msgspec.structs import replace
 
-from dalitf_reports.compact import compact
-from dalitf_reports.model import Problem, Way
+from dalitf_reports.model.results import ExpectedFailure, Problem
+from dalitf_reports.storage.compact import compact
 from reports.factories import ABORT, CHECKS, HINT, HOSTILE, INT8, SELECT, SHIPPED, make_run, save
 
-UNDEFINED = (replace(SHIPPED, ways=(Way("passed"), Way("crashed"))),)
+UNDEFINED = (replace(SHIPPED, ways=(ExpectedFailure("passed"), ExpectedFailure("crashed"))),)
 UNBUILT = make_run(checks=(), problem=Problem("build", "error: no Eigen"))
 OFFLINE = make_run(checks=(), problem=Problem("network", "timed out"))
 FAILING = make_run({INT8: "failed"})

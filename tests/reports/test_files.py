@@ -1,7 +1,7 @@
 import pytest
 
 from dalitf_reports.errors import InputError
-from dalitf_reports.files import read_text, write_whole
+from dalitf_reports.storage.files import read_text, write_atomically
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -21,7 +21,7 @@ def test_unreadable_text_is_refused_with_the_cause(tmp_path, data, cause):
 
 
 def test_a_failed_write_keeps_the_old_file_and_leaves_no_draft(tmp_path):
-    write_whole(tmp_path / "a", b"old")
+    write_atomically(tmp_path / "a", b"old")
     with pytest.raises(TypeError):
-        write_whole(tmp_path / "a", "not bytes")
+        write_atomically(tmp_path / "a", "not bytes")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]

@@ -5,14 +5,15 @@ import jsonschema
 import pytest
 from msgspec.structs import replace
 
-from dalitf_reports.benchmark import decode_benchmark, encode_benchmark
-from dalitf_reports.compact import compact, encode_compact
 from dalitf_reports.errors import InputError
-from dalitf_reports.inputs import read_inputs
-from dalitf_reports.model import Library, Plugin
-from dalitf_reports.schema import SCHEMA_PATH, results_schema
-from dalitf_reports.store import decode_run, encode_run, load_run, read_unpacked
-from reports.factories import ABORT, INT8, SAMPLES, make_run, save
+from dalitf_reports.model.catalogue import Scope
+from dalitf_reports.model.results import Library, Plugin
+from dalitf_reports.storage.benchmarks import decode_benchmark, encode_benchmark
+from dalitf_reports.storage.compact import compact, encode_compact
+from dalitf_reports.storage.inputs import read_inputs
+from dalitf_reports.storage.results import decode_run, encode_run, load_run, read_unpacked
+from dalitf_reports.storage.schema import SCHEMA_PATH, results_schema
+from reports.factories import ABORT, INT8, SAMPLES, SHIPPED, make_run, save
 
 RUN = make_run({INT8: "failed", ABORT: "crashed"})
 JSON = encode_run(RUN)
@@ -42,6 +43,43 @@ def test_the_frozen_samples_are_read(name):
 
 def test_the_frozen_bundle_is_accepted(dalitf):
     assert dalitf("verify", SAMPLES / "bundle-1.zip").code == 0
+
+
+def with_unknown_keys(value):
+    if isinstance(value, dict):
+        return {"later": [1]} | {key: with_unknown_keys(item) for key, item in value.items()}
+    return list(map(with_unknown_keys, value)) if isinstance(value, list) else value
+
+
+def test_unknown_keys_are_ignored_at_every_depth(tmp_path):
+    scoped = replace(SHIPPED, scope=Scope(dali=">=2"))
+    run = replace(RUN, waivers=(scoped,))
+    assert (
+        decode_run(json.dumps(with_unknown_keys(json.loads(encode_run(run)))).encode(), "r") == run
+    )
+    bench = (SAMPLES / "bench-1.json").read_bytes()
+    later = json.dumps(with_unknown_keys(json.loads(bench))).encode()
+    assert decode_benchmark(later, "b") == decode_benchmark(bench, "b")
+
+
+def test_unknown_keys_and_lines_of_a_journal_are_ignored(tmp_path):
+    sample = SAMPLES / "journal-1.jsonl"
+    first, *rest = (with_unknown_keys(json.loads(line)) for line in sample.read_text().splitlines())
+    later = tmp_path / "journal.jsonl"
+    later.write_text("\n".join(map(json.dumps, [first, {"type": "later"}, *rest])))
+    assert load_run(later) == load_run(sample)
+
+
+def test_a_newer_journal_is_rejected_with_its_version(tmp_path):
+    (tmp_path / "journal.jsonl").write_text('{"type": "opened", "version": 7, "checks": 1}')
+    with pytest.raises(InputError, match="has journal version 7"):
+        load_run(tmp_path)
+
+
+@pytest.mark.parametrize(("suite", "kind"), [("0.1.0", "load"), ("0.2.0", "")])
+def test_a_load_failure_is_known_by_its_message_only_in_results_of_0_1_0(suite, kind):
+    run = make_run({INT8: "failed"}, message="the plugin does not load: no", suite=suite)
+    assert decode_run(encode_run(run), "r").results[0].kind == kind
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from dalitf_reports.errors import InputError
-from dalitf_reports.journal import Finished, Probed, encode_event, replay
+from dalitf_reports.storage.journal import Finished, Probed, encode_event, replay
 from reports.factories import CHECKS, INT8, environment, events
 
 OPENED, PASS, *REST = events()
@@ -42,7 +42,7 @@ def test_workers_must_have_loaded_one_build():
     [
         ((), "not a journal"),
         ((PASS,), "not a journal"),
-        ((replace(OPENED, version=2),), "newer"),
+        ((replace(OPENED, version=2),), "has journal version 2"),
         ((replace(OPENED, requirements=()),), "damaged"),
     ],
 )

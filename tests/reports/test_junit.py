@@ -1,8 +1,8 @@
 from xml.etree.ElementTree import fromstring
 
-from dalitf_reports import junit
-from dalitf_reports.junit import render_junit
-from dalitf_reports.model import Problem
+from dalitf_reports.model.results import Problem
+from dalitf_reports.render import junit
+from dalitf_reports.render.junit import render_junit
 from reports.factories import ABORT, FLOAT, HINT, HOSTILE, INT8, ON_GPU, SELECT, make_run, save
 
 

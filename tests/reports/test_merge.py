@@ -1,7 +1,7 @@
 import pytest
 
-from dalitf_reports.model import Problem
-from dalitf_reports.store import load_run
+from dalitf_reports.model.results import Problem
+from dalitf_reports.storage.results import load_run
 from reports.factories import ABORT, CHECKS, FLOAT, HINT, INT8, make_run, run_folder
 
 

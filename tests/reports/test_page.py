@@ -3,9 +3,9 @@ import shutil
 import pytest
 from msgspec.structs import replace
 
-from dalitf_reports.inputs import read_inputs
-from dalitf_reports.model import Problem, Triage
-from dalitf_reports.report import write_report
+from dalitf_reports.model.results import Problem, Triage
+from dalitf_reports.render.report import write_report
+from dalitf_reports.storage.inputs import read_inputs
 from reports.browser import Browser
 from reports.factories import ABORT, FLOAT, HOSTILE, INT8, SAMPLES, edited, make_run
 

@@ -7,11 +7,11 @@ import pytest
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
-from dalitf_reports.badge import render_badge
-from dalitf_reports.inputs import read_inputs
-from dalitf_reports.markdown import markdown_grid, render_markdown
-from dalitf_reports.markup import inline
-from dalitf_reports.model import Problem, Triage
+from dalitf_reports.model.results import Problem, Triage
+from dalitf_reports.render.badge import render_badge
+from dalitf_reports.render.markdown import markdown_grid, render_markdown
+from dalitf_reports.render.markup import inline
+from dalitf_reports.storage.inputs import read_inputs
 from reports.factories import (
     ABORT,
     HOSTILE,

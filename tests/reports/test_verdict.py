@@ -1,7 +1,7 @@
 import pytest
 
-from dalitf_reports.model import Problem
-from dalitf_reports.verdict import exit_code
+from dalitf_reports.model.results import Problem
+from dalitf_reports.model.verdict import exit_code
 from reports.factories import ABORT, CHECKS, HINT, INT8, LOCAL, SELECT, make_run
 
 

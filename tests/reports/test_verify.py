@@ -5,10 +5,10 @@ import zipfile
 import pytest
 from msgspec.structs import replace
 
-from dalitf_reports.archive import pack, read_archive
-from dalitf_reports.bundle import bundle_files
-from dalitf_reports.inputs import Found
-from dalitf_reports.model import Problem
+from dalitf_reports.model.results import Problem
+from dalitf_reports.storage.inputs import RunFile
+from dalitf_reports.submission.archive import pack, read_archive
+from dalitf_reports.submission.bundle import bundle_files
 from reports.factories import (
     ABORT,
     CHECKS,
@@ -91,7 +91,7 @@ def test_it_holds_the_logs_the_waivers_the_statement_and_an_attestation(files):
 def test_a_run_that_earns_no_certificate_is_refused_though_every_digest_fits(
     dalitf, tmp_path, run, said
 ):
-    (tmp_path / "a.zip").write_bytes(pack(bundle_files([Found(tmp_path, run)], "", ""), "a.zip"))
+    (tmp_path / "a.zip").write_bytes(pack(bundle_files([RunFile(tmp_path, run)], "", ""), "a.zip"))
     code, out, _ = dalitf("verify", "a.zip")
     assert (code, said in out, "REFUSED" in out) == (1, True, True), out
 
@@ -138,7 +138,7 @@ def test_a_bundle_without_runs_is_no_certificate(dalitf, tmp_path):
 
 
 def test_an_unknown_suite_version_is_refused(dalitf, tmp_path):
-    found = [Found(tmp_path, make_run(suite="9.0"))]
+    found = [RunFile(tmp_path, make_run(suite="9.0"))]
     (tmp_path / "a.zip").write_bytes(pack(bundle_files(found, "", ""), "a.zip"))
     code, _, err = dalitf("verify", "a.zip")
     assert (code, "suite version 9.0, which is unknown" in err) == (2, True)

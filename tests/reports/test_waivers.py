@@ -1,15 +1,18 @@
 import pytest
 from msgspec.structs import replace
 
-from dalitf_reports.catalogue import Scope, Target
 from dalitf_reports.errors import InputError
-from dalitf_reports.model import Way
-from dalitf_reports.waivers import LOAD_FAILURE, read_waivers, waiver_for
+from dalitf_reports.model.catalogue import Scope, Target
+from dalitf_reports.model.results import ExpectedFailure
+from dalitf_reports.model.waivers import waiver_for
+from dalitf_reports.storage.waiver_files import read_waivers
 from reports.factories import LOCAL, SAMPLES, make_run
 
 TEXT = (SAMPLES / "waivers-1.toml").read_text()
 TARGET = Target("2.4.0", "2.15.1", "cpu", True)
-WAIVER = replace(LOCAL, ways=(Way("failed", "got 2"), Way("crashed", signal="sigabrt")))
+WAIVER = replace(
+    LOCAL, ways=(ExpectedFailure("failed", "got 2"), ExpectedFailure("crashed", signal="sigabrt"))
+)
 PASS = make_run().results[0]
 
 
@@ -23,7 +26,7 @@ def test_format_1_is_read_also_with_a_bom_crlf_case_and_spaces(tmp_path):
     assert (clean.id, clean.scope.dali, clean.ways) == (
         "rounding",
         ">=2",
-        (Way("failed", "got 2"),),
+        (ExpectedFailure("failed", "got 2"),),
     )
     messy = TEXT.replace("\n", "\r\n").replace("reason", "Reason").replace('"failed', '" FAILED')
     assert read(tmp_path, "\ufeff" + messy) == [clean]
@@ -59,7 +62,7 @@ def test_a_malformed_file_is_refused_by_name(tmp_path, old, new, cause):
         ({"status": "failed", "message": "got 3"}, False),
         ({"status": "crashed", "signal": "SIGABRT"}, True),
         ({"status": "crashed", "signal": "SIGSEGV"}, False),
-        ({"status": "crashed", "signal": "SIGABRT", "message": f"{LOAD_FAILURE}: died"}, False),
+        ({"status": "crashed", "signal": "SIGABRT", "kind": "load"}, False),
         ({"status": "timeout"}, False),
         ({"status": "not_run", "message": "got 2"}, False),
         ({"status": "failed", "message": "got 2", "id": "shapes.other"}, False),
@@ -70,6 +73,6 @@ def test_a_waiver_excuses_only_the_ways_that_it_lists(fields, excused):
 
 
 def test_a_pass_is_mended_unless_undefined_or_out_of_scope():
-    undefined = replace(WAIVER, ways=(*WAIVER.ways, Way("passed")))
+    undefined = replace(WAIVER, ways=(*WAIVER.ways, ExpectedFailure("passed")))
     assert waiver_for(PASS, [WAIVER], TARGET) == WAIVER
     assert waiver_for(PASS, [undefined, replace(WAIVER, scope=Scope(dali="<2"))], TARGET) is None

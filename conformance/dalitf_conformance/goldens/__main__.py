@@ -14,8 +14,8 @@ from pathlib import Path
 
 from dalitf_conformance.goldens.store import FOLDER, render
 from dalitf_harness import context
-from dalitf_harness.settings import Settings
-from dalitf_harness.suite import area_directory, requirements
+from dalitf_harness.config.settings import Settings
+from dalitf_harness.config.suite import area_directory, requirements
 
 
 def tables(area: str) -> Iterator[tuple[str, str]]:

@@ -10,7 +10,7 @@ from hypothesis.internal.conjecture import providers
 from hypothesis.strategies import SearchStrategy
 
 from dalitf_harness import context
-from dalitf_harness.settings import Settings
+from dalitf_harness.config.settings import Settings
 
 T = TypeVar("T")
 _SHRINKING_TRIES = 100

@@ -9,29 +9,29 @@ from dalitf_conformance.support.arrays import DTYPES, Array, noise
 from dalitf_conformance.support.executors import AVAILABLE_EXECUTORS, Executor
 
 
-class Output(NamedTuple):
+class OutputSpec(NamedTuple):
     """`shape` is that of one sample."""
 
     dtype: str
     shape: tuple[int, ...]
 
 
-def samples_of(signature: Sequence[Output], count: int) -> list[Array]:
+def samples_of(signature: Sequence[OutputSpec], count: int) -> list[Array]:
     """For each output, `count` samples of noise that no other output has."""
     return [
         noise(output.dtype, (count, *output.shape), seed) for seed, output in enumerate(signature)
     ]
 
 
-def assorted(outputs: int) -> list[Output]:
+def assorted(outputs: int) -> list[OutputSpec]:
     """A signature in which neighbours differ in type and shape."""
     shapes = ((3,), (), (2, 5), (4, 1, 3), (7,))
-    return [Output(DTYPES[n % len(DTYPES)], shapes[n % len(shapes)]) for n in range(outputs)]
+    return [OutputSpec(DTYPES[n % len(DTYPES)], shapes[n % len(shapes)]) for n in range(outputs)]
 
 
-def signatures(max_outputs: int, max_rank: int = 3) -> st.SearchStrategy[list[Output]]:
+def signatures(max_outputs: int, max_rank: int = 3) -> st.SearchStrategy[list[OutputSpec]]:
     shapes = st.lists(st.integers(1, 5), max_size=max_rank).map(tuple)
-    outputs = st.builds(Output, st.sampled_from(DTYPES), shapes)
+    outputs = st.builds(OutputSpec, st.sampled_from(DTYPES), shapes)
     return st.lists(outputs, min_size=1, max_size=max_outputs)
 
 

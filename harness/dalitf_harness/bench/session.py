@@ -6,16 +6,16 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from dalitf_harness.bench.race import Contender, race
+from dalitf_harness.bench.rounds import Candidate, time_workload
 from dalitf_harness.bench.table import lines_of
-from dalitf_harness.bench.workloads import Task
-from dalitf_harness.isolation.remote import CallFailed
-from dalitf_harness.machine import describe_machine, with_imported_versions
-from dalitf_harness.readiness import identified
-from dalitf_harness.settings import Settings
-from dalitf_harness.supervisor.progress import heading
-from dalitf_reports.benchmark import BENCH_FORMAT, Benchmark
-from dalitf_reports.text import headline
+from dalitf_harness.config.settings import Settings
+from dalitf_harness.isolation.child_process import CallFailed
+from dalitf_harness.subject.environment import describe_machine, with_imported_versions
+from dalitf_harness.subject.preflight import identify_subject
+from dalitf_harness.terminal.console import environment_heading
+from dalitf_harness.workloads.tasks import Task
+from dalitf_reports.model.benchmark import BENCH_FORMAT, Benchmark
+from dalitf_reports.text import first_line
 
 
 def measure(
@@ -30,21 +30,21 @@ def measure(
     """Raises CallFailed if the subject does not load. A baseline that does not is left out."""
     started = datetime.now(timezone.utc).isoformat(timespec="seconds")
     environment = with_imported_versions(describe_machine(subject))
-    environment = replace(environment, plugin=identified(subject))
-    contenders = [Contender("subject", _name(subject), subject)]
+    environment = replace(environment, plugin=identify_subject(subject))
+    contenders = [Candidate("subject", _name(subject), subject)]
     rival = None
     if baseline:
         try:
-            rival = identified(baseline)
-            contenders.append(Contender("baseline", _name(baseline), baseline))
+            rival = identify_subject(baseline)
+            contenders.append(Candidate("baseline", _name(baseline), baseline))
         except CallFailed as failure:
-            note = f"No baseline: {baseline.plugin} does not load: {headline(str(failure))}"
+            note = f"No baseline: {baseline.plugin} does not load: {first_line(str(failure))}"
             environment = replace(environment, notes=(*environment.notes, note))
-    say("\n".join([heading(environment), *environment.notes]))
+    say("\n".join([environment_heading(environment), *environment.notes]))
     say(f"Time per batch on the {subject.device.upper()}: the median of {rounds} rounds (spread)")
     workloads = []
     for task in tasks:
-        workloads.append(race(task, contenders, subject, rounds, seconds))
+        workloads.append(time_workload(task, contenders, subject, rounds, seconds))
         say("\n".join(["", *lines_of(workloads[-1])]))
     return Benchmark(
         bench_version=BENCH_FORMAT,

@@ -2,16 +2,23 @@
 
 from collections.abc import Iterator
 
-from dalitf_reports.benchmark import Timing, Workload
-from dalitf_reports.plots import duration
+from dalitf_reports.model.benchmark import Timing, Workload
+from dalitf_reports.render.plots import duration
+from dalitf_reports.render.terminal import table_lines
 
 
 def lines_of(workload: Workload) -> Iterator[str]:
     yield f"{workload.name}: {workload.description}; {workload.batches_per_round} batches a round"
-    width = max((len(timing.name) for timing in workload.timings), default=0)
-    for timing in workload.timings:
-        spread = f"{duration(min(timing.rounds))} to {duration(max(timing.rounds))}"
-        yield f"  {timing.role:9}{timing.name:{width}} {duration(timing.median):>9}  ({spread})"
+    rows = [
+        (
+            timing.role,
+            timing.name,
+            duration(timing.median),
+            f"({duration(min(timing.rounds))} to {duration(max(timing.rounds))})",
+        )
+        for timing in workload.timings
+    ]
+    yield from (f"  {line}" for line in table_lines(rows, right_aligned=[2]))
     if subject := workload.timing("subject"):
         for other in workload.timings:
             if other is not subject:

@@ -7,10 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from dalitf_harness.bench.workloads import TASKS
-from dalitf_harness.doctor.loading import diagnosis
-from dalitf_harness.isolation.remote import CallFailed
-from dalitf_harness.options import (
+from dalitf_harness.config.options import (
     TOOL_OPTIONS,
     add_options,
     plugin_name,
@@ -18,12 +15,16 @@ from dalitf_harness.options import (
     tool_settings,
     word,
 )
-from dalitf_harness.readiness import get_ready
-from dalitf_harness.settings import Settings
-from dalitf_harness.supervisor.progress import open_console
-from dalitf_reports.benchmark import BENCH_NAME, Benchmark, encode_benchmark
+from dalitf_harness.config.settings import Settings
+from dalitf_harness.diagnosis.load_failures import explain_load_failure
+from dalitf_harness.isolation.child_process import CallFailed
+from dalitf_harness.subject.preflight import prepare_frameworks
+from dalitf_harness.terminal.console import open_console
+from dalitf_harness.workloads.tasks import TASKS
 from dalitf_reports.errors import InputError
-from dalitf_reports.output import write_files
+from dalitf_reports.model.benchmark import Benchmark
+from dalitf_reports.storage.benchmarks import BENCH_NAME, encode_benchmark
+from dalitf_reports.storage.output import write_files
 from dalitf_reports.text import printable
 
 _MOST_ROUNDS = 1000
@@ -66,7 +67,7 @@ def execute(args: argparse.Namespace) -> int:
     write_files(args.out, {})
     if not os.access(args.out, os.W_OK):
         raise InputError(f"--out {args.out}: cannot be written to")
-    if obstacle := get_ready(subject):
+    if obstacle := prepare_frameworks(subject):
         print(f"dalitf: {obstacle}", file=sys.stderr)
         return 3
     from dalitf_harness.bench.session import measure  # It imports TensorFlow.
@@ -82,7 +83,9 @@ def execute(args: argparse.Namespace) -> int:
             say=lambda text: console.print(printable(text)),
         )
     except CallFailed as failure:
-        console.print(printable(f"The plugin does not load: {diagnosis(failure.outcome, subject)}"))
+        console.print(
+            printable(f"The plugin does not load: {explain_load_failure(failure.outcome, subject)}")
+        )
         return 1
     write_files(args.out, {BENCH_NAME: encode_benchmark(benchmark)})
     console.print(printable(f"\nResults: {args.out / BENCH_NAME}"))

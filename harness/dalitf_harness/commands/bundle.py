@@ -3,16 +3,16 @@
 import argparse
 from pathlib import Path
 
-from dalitf_harness.suite import manifest
-from dalitf_reports.archive import pack, unpack
-from dalitf_reports.attestation import sha256
-from dalitf_reports.bundle import bundle_files
+from dalitf_harness.config.suite import earlier_manifest, manifest
 from dalitf_reports.errors import InputError
-from dalitf_reports.files import MIB, read_text
-from dalitf_reports.inputs import read_runs
-from dalitf_reports.output import write_files
-from dalitf_reports.verify import verify
-from dalitf_reports.verify_text import render_verification
+from dalitf_reports.storage.files import MIB, read_text
+from dalitf_reports.storage.inputs import read_runs
+from dalitf_reports.storage.output import write_files
+from dalitf_reports.submission.archive import pack, unpack
+from dalitf_reports.submission.attestation import sha256
+from dalitf_reports.submission.bundle import bundle_files
+from dalitf_reports.submission.verify import verify
+from dalitf_reports.submission.verify_text import render_verification
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +36,8 @@ def execute(args: argparse.Namespace) -> int:
     statement = read_text(args.statement, limit=MIB) if args.statement else ""
     archive = pack(bundle_files(inputs.found, args.vendor, statement), args.out.name)
     # The vendor sees now what a stranger's `dalitf verify` will say.
-    verification = verify(unpack(archive, str(args.out)), str(args.out), manifest())
+    files = unpack(archive, str(args.out))
+    verification = verify(files, str(args.out), manifest(), earlier_manifest=earlier_manifest)
     write_files(args.out.parent, {args.out.name: archive})
     print(render_verification(verification), end="")
     print(f"Wrote {args.out}, SHA-256 {sha256(archive)}")

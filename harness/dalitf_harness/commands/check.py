@@ -3,11 +3,11 @@
 import argparse
 import sys
 
-from dalitf_harness.findings import show
-from dalitf_harness.options import TOOL_OPTIONS, add_options, positive, tool_settings
-from dalitf_harness.readiness import get_ready
-from dalitf_harness.supervisor.progress import open_console
-from dalitf_harness.trial.target import read_target
+from dalitf_harness.config.options import TOOL_OPTIONS, add_options, positive, tool_settings
+from dalitf_harness.diagnosis.findings import print_findings
+from dalitf_harness.pipeline_check.target import read_target
+from dalitf_harness.subject.preflight import prepare_frameworks
+from dalitf_harness.terminal.console import open_console
 from dalitf_reports.errors import InputError
 
 _MOST_STEPS = 10_000
@@ -36,11 +36,13 @@ def execute(args: argparse.Namespace) -> int:
     target = read_target(args.target, args.arg)
     if args.steps > _MOST_STEPS:
         raise InputError(f"--steps is at most {_MOST_STEPS}")
-    if obstacle := get_ready(settings):
+    if obstacle := prepare_frameworks(settings):
         print(f"dalitf: {obstacle}", file=sys.stderr)
         return 3
     # These import TensorFlow.
-    from dalitf_harness.trial.course import trial
-    from dalitf_harness.trial.runner import Runner
+    from dalitf_harness.pipeline_check.runner import PipelineRunner
+    from dalitf_harness.pipeline_check.steps import check_pipeline
 
-    return show(open_console(), trial(Runner(target, settings, args.steps)))
+    return print_findings(
+        open_console(), check_pipeline(PipelineRunner(target, settings, args.steps))
+    )

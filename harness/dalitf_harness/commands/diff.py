@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from dalitf_reports.diff import compare_all
-from dalitf_reports.diff_text import render_diff, render_diff_markdown
-from dalitf_reports.inputs import read_runs
+from dalitf_reports.compare.diff import compare_all
+from dalitf_reports.render.diff import render_diff, render_diff_markdown
+from dalitf_reports.storage.inputs import read_runs
 
 _LISTED = 25
 

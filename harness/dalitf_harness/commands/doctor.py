@@ -6,11 +6,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from dalitf_harness.doctor.visit import visit
-from dalitf_harness.findings import Finding, show
-from dalitf_harness.gpus import installed_gpus
-from dalitf_harness.options import TOOL_OPTIONS, add_options, tool_settings
-from dalitf_harness.supervisor.progress import open_console
+from dalitf_harness.config.options import TOOL_OPTIONS, add_options, tool_settings
+from dalitf_harness.diagnosis.findings import Finding, print_findings
+from dalitf_harness.doctor.diagnose import diagnose
+from dalitf_harness.host.gpus import installed_gpus
+from dalitf_harness.terminal.console import open_console
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,4 +28,4 @@ def execute(args: argparse.Namespace) -> int:
         else:
             advice = "Without one, the pipeline and the dataset both need device_id=None."
             remarks.append(Finding("note", "this host shows no NVIDIA GPU", advice))
-    return show(open_console(), chain(visit(settings), remarks))
+    return print_findings(open_console(), chain(diagnose(settings), remarks))

@@ -7,10 +7,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from dalitf_harness.suite import SUITE_VERSION
+from dalitf_harness.config.suite import SUITE_VERSION
 from dalitf_matrix import summary
 from dalitf_matrix.cell import DEVICES, Cell, tidy
-from dalitf_matrix.handover import read_handovers, spans_cells
+from dalitf_matrix.cross_version_checkpoint import has_checkpoint_step, read_checkpoint_steps
 from dalitf_matrix.installer import Installer
 from dalitf_matrix.runner import each_cell
 from dalitf_matrix.selection import select
@@ -18,7 +18,7 @@ from dalitf_matrix.steps import Steps
 from dalitf_matrix.suite_source import SuiteSource, find_suite
 from dalitf_matrix.table import SHIPPED_TABLE, read_table
 from dalitf_reports.errors import InputError
-from dalitf_reports.files import write_whole
+from dalitf_reports.storage.files import write_atomically
 
 _ACTIONS = {
     "list": "show the chosen cells",
@@ -76,10 +76,10 @@ def execute(args: argparse.Namespace) -> int:
     finally:
         signal.signal(signal.SIGTERM, on_sigterm)
     if len(outcomes) > 1 or outcomes[0].handover:
-        print(f"\n{summary.outcomes_as_text(outcomes)}")
+        print(f"\n{summary.results_as_text(outcomes)}")
     if any(outcome.handover for outcome in outcomes):
-        table = summary.handovers_as_markdown(read_handovers(args.out).values())
-        write_whole(args.out / "checkpoints.md", table.encode())
+        table = summary.checkpoint_steps_as_markdown(read_checkpoint_steps(args.out).values())
+        write_atomically(args.out / "checkpoints.md", table.encode())
     code = summary.overall_exit_code(outcomes)
     restored = any(each.handover and each.handover.status == "restored" for each in outcomes)
     if args.action == "checkpoints" and not code and not restored:
@@ -88,7 +88,9 @@ def execute(args: argparse.Namespace) -> int:
     return code
 
 
-def _work(args: argparse.Namespace, cells: list[Cell], suite: SuiteSource) -> list[summary.Outcome]:
+def _work(
+    args: argparse.Namespace, cells: list[Cell], suite: SuiteSource
+) -> list[summary.CellResult]:
     for directory in (args.envs, args.out):
         if directory.exists() and not directory.is_dir():
             raise InputError(f"{directory}: is not a directory")
@@ -116,7 +118,7 @@ def _chosen_cells(args: argparse.Namespace) -> list[Cell]:
     given = {key: getattr(args, key) for key in _CHOICES if getattr(args, key) is not None}
     choices = {key: tidy(key, value, Path.cwd()) for key, value in given.items()}
     cells = select(read_table(args.table), args.cells, choices)
-    if args.action == "checkpoints" and not (cells := list(filter(spans_cells, cells))):
+    if args.action == "checkpoints" and not (cells := list(filter(has_checkpoint_step, cells))):
         raise InputError("checkpoints span only CPU cells whose plugin is a package")
     if getattr(args, "here", False) and (len(cells) > 1 or sys.prefix == sys.base_prefix):
         raise InputError("--here takes one cell, and has to run in a virtual environment")

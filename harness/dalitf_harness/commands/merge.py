@@ -3,14 +3,15 @@
 import argparse
 from pathlib import Path
 
-from dalitf_harness.suite import manifest
+from dalitf_harness.config.suite import earlier_manifest, manifest
+from dalitf_reports.compare.merge import merge
 from dalitf_reports.errors import InputError
-from dalitf_reports.inputs import read_runs
-from dalitf_reports.merge import merge, merged_files
-from dalitf_reports.output import write_files
-from dalitf_reports.store import JOURNAL_NAME, RESULTS_NAME
-from dalitf_reports.text import counted, printable
-from dalitf_reports.verdict import MEANINGS, exit_code
+from dalitf_reports.model.verdict import MEANINGS, exit_code
+from dalitf_reports.render.run_files import merged_files
+from dalitf_reports.storage.inputs import read_runs
+from dalitf_reports.storage.output import write_files
+from dalitf_reports.storage.results import JOURNAL_NAME, RESULTS_NAME
+from dalitf_reports.text import pluralize, printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,9 +39,12 @@ def execute(args: argparse.Namespace) -> int:
     shards = [found for found in inputs.found if found.path.resolve() != target]
     if not shards:
         raise InputError(f"{args.out}: is the only run among the inputs: there is nothing to merge")
-    run = merge(shards, manifest(), subset=args.partial)
+    release, own = shards[0].run.environment.suite, manifest()
+    if release != own.suite:
+        own = earlier_manifest(release) or own
+    run = merge(shards, own, subset=args.partial)
     write_files(args.out, merged_files(run, shards))
-    print(f"{counted(len(shards), 'shard')}, {counted(len(run.results), 'result')}: {args.out}")
+    print(f"{pluralize(len(shards), 'shard')}, {pluralize(len(run.results), 'result')}: {args.out}")
     if run.problem:
         print(printable(run.problem.message))
     print(f"{run.verdict}, tier {run.tier}: {MEANINGS[run.verdict]}")

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from dalitf_reports.inputs import read_inputs
-from dalitf_reports.report import DEFAULT_FORMATS, FORMATS, write_report
+from dalitf_reports.render.report import DEFAULT_FORMATS, FORMATS, write_report
+from dalitf_reports.storage.inputs import read_inputs
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

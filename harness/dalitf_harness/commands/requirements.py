@@ -5,10 +5,10 @@ import textwrap
 
 import msgspec
 
-from dalitf_harness.options import word
-from dalitf_harness.selection import select
-from dalitf_harness.suite import manifest
-from dalitf_harness.supervisor.progress import open_console
+from dalitf_harness.config.options import word
+from dalitf_harness.config.selection import select
+from dalitf_harness.config.suite import manifest
+from dalitf_harness.terminal.console import open_console
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

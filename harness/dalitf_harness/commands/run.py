@@ -7,23 +7,25 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from dalitf_harness.draft_waivers import draft_waivers
-from dalitf_harness.machine import describe_machine
-from dalitf_harness.options import RUN_OPTIONS, add_options, positive, run_settings
-from dalitf_harness.selection import opening, select, shard_argument
-from dalitf_harness.settings import Settings
-from dalitf_harness.suite import manifest
+from dalitf_harness.config.options import RUN_OPTIONS, add_options, positive, run_settings
+from dalitf_harness.config.selection import opened_event, select, shard_argument
+from dalitf_harness.config.settings import Settings
+from dalitf_harness.config.suite import manifest
+from dalitf_harness.subject.environment import describe_machine
+from dalitf_harness.supervisor.draft_waivers import draft_waivers
 from dalitf_harness.supervisor.launch import default_jobs
-from dalitf_harness.supervisor.progress import Ticker, open_console
+from dalitf_harness.supervisor.progress import ProgressDisplay
 from dalitf_harness.supervisor.session import supervise
 from dalitf_harness.supervisor.summary import print_summary
-from dalitf_harness.supervisor.triage import triaged
+from dalitf_harness.supervisor.triage import triage_failures
+from dalitf_harness.terminal.console import open_console
 from dalitf_reports.errors import InputError
-from dalitf_reports.files import write_whole
-from dalitf_reports.journal import Event, Finished, Opened
-from dalitf_reports.model import Problem, Run
-from dalitf_reports.run_folder import claimed, write_results
-from dalitf_reports.verdict import counts_against, decide, exit_code
+from dalitf_reports.model.results import Problem, Run
+from dalitf_reports.model.verdict import counts_against, decide, exit_code
+from dalitf_reports.render.run_files import write_results
+from dalitf_reports.storage.files import write_atomically
+from dalitf_reports.storage.journal import Event, Finished, Opened
+from dalitf_reports.storage.run_folder import lock_run_folder
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -53,11 +55,11 @@ def execute(args: argparse.Namespace) -> int:
     jobs = min(args.jobs or default_jobs(settings, len(opened.checks)), len(opened.checks))
     workers = args.tx or ["popen"] * jobs * (jobs > 1)
     console = open_console()
-    with claimed(args.out):
-        with Ticker(console, len(opened.checks)) as ticker:
+    with lock_run_folder(args.out):
+        with ProgressDisplay(console, len(opened.checks)) as progress:
 
             def watch(event: Event) -> Problem | None:
-                ticker.show(event)
+                progress.show(event)
                 counts = isinstance(event, Finished) and counts_against(
                     event.result, strict=args.strict
                 )
@@ -66,7 +68,7 @@ def execute(args: argparse.Namespace) -> int:
 
             run = supervise(settings, opened, args.out, workers, watch)
         if args.triage:
-            run = triaged(run, settings, args.tx or (), console)
+            run = triage_failures(run, settings, args.tx or (), console)
         try:
             write_results(args.out, run)
             folder = args.out
@@ -96,7 +98,7 @@ def _plan(args: argparse.Namespace) -> tuple[Settings, Opened]:
         checks = checks[index - 1 :: count]
     subset = len(checks) < len(manifest().checks)
     settings = replace(settings, checks=frozenset(check.id for check in checks), subset=subset)
-    opened = opening(settings, checks, describe_machine(settings), subset=subset)
+    opened = opened_event(settings, checks, describe_machine(settings), subset=subset)
     return settings, replace(opened, shard="/".join(map(str, args.shard or ())))
 
 
@@ -112,7 +114,7 @@ def _write_draft(path: Path, run: Run) -> None:
         print("dalitf: a plugin that does not load cannot be waived", file=sys.stderr)
     elif any(result.unwaived_failure for result in run.results):
         try:
-            write_whole(path, draft_waivers(run).encode())
+            write_atomically(path, draft_waivers(run).encode())
         except OSError as error:
             raise InputError(f"--draft-waivers {path}: {error.strerror}") from None
         print(f"Draft waivers: {path} (fill in each reason)")

@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from dalitf_harness.suite import manifest
-from dalitf_reports.archive import read_archive
-from dalitf_reports.libraries import library_digests
-from dalitf_reports.verify import verify
-from dalitf_reports.verify_text import render_verification
+from dalitf_harness.config.suite import earlier_manifest, manifest
+from dalitf_reports.submission.archive import read_archive
+from dalitf_reports.submission.libraries import library_digests
+from dalitf_reports.submission.verify import verify
+from dalitf_reports.submission.verify_text import render_verification
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +24,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     files = read_archive(args.bundle)
     libraries = library_digests(args.library) if args.library else ()
-    verification = verify(files, str(args.bundle), manifest(), libraries)
+    verification = verify(files, str(args.bundle), manifest(), libraries, earlier_manifest)
     print(render_verification(verification), end="")
     return 0 if verification.accepted else 1

@@ -8,11 +8,11 @@ import numpy as np
 from nvidia.dali import Pipeline, fn
 from PIL import Image
 
-from dalitf_harness.bench.sources import Bridged, Standalone
-from dalitf_harness.bench.workloads import TASKS
-from dalitf_harness.isolation.remote import CallFailed, call_once
-from dalitf_harness.settings import Settings
-from dalitf_harness.subject import load_subject
+from dalitf_harness.config.settings import Settings
+from dalitf_harness.isolation.child_process import CallFailed, call_once
+from dalitf_harness.subject.loading import load_subject
+from dalitf_harness.workloads.batch_sources import PluginSource, StandaloneSource
+from dalitf_harness.workloads.tasks import TASKS
 
 
 def error_of(settings: Settings, limit: float, probe: Callable[..., None], *args: object) -> str:
@@ -24,12 +24,12 @@ def error_of(settings: Settings, limit: float, probe: Callable[..., None], *args
 
 
 def run_dali(device: str) -> None:
-    Standalone(TASKS["tiny"], device).next_arrays()
+    StandaloneSource(TASKS["tiny"], device).next_arrays()
 
 
 def run_bridge(settings: Settings, device: str) -> None:
-    expected = Standalone(TASKS["tiny"], device).next_arrays()
-    actual = Bridged(TASKS["tiny"], device, load_subject(settings).api).next_arrays()
+    expected = StandaloneSource(TASKS["tiny"], device).next_arrays()
+    actual = PluginSource(TASKS["tiny"], device, load_subject(settings).api).next_arrays()
     if len(actual) != len(expected) or not all(map(np.array_equal, actual, expected)):
         raise AssertionError("its first batch is not the one that DALI alone gives")
 

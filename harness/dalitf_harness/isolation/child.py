@@ -11,17 +11,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from dalitf_harness.isolation import inside
+from dalitf_harness.isolation import child_main
 from dalitf_harness.isolation.capture import Capture
 from dalitf_harness.isolation.clock import TICK, Clock
-from dalitf_harness.isolation.messages import Errand, Link, Note, Outcome
+from dalitf_harness.isolation.messages import Channel, JobResult, Note, SiblingJob
 
 
 class Child:
     """A fork of this process. It is stopped after any job that does not pass."""
 
-    def __init__(self, run_errand: Callable[[Errand], Outcome]) -> None:
-        self._run_errand = run_errand
+    def __init__(self, run_errand: Callable[[SiblingJob], JobResult]) -> None:
+        self._run_sibling_job = run_errand
         ours, theirs = socket.socketpair()
         reader, writer = os.pipe()
         self._stacks = os.memfd_create("stacks")
@@ -32,15 +32,15 @@ class Child:
         if self._pid == 0:
             ours.close()
             os.close(reader)
-            inside.serve(Link(theirs), writer, self._stacks)
+            child_main.serve(Channel(theirs), writer, self._stacks)
         theirs.close()
         os.close(writer)
-        self._link = Link(ours)
+        self._link = Channel(ours)
         self._capture = Capture(reader)
         self._note = ""
         self.is_alive = True
 
-    def run(self, job: bytes, limit: float) -> Outcome:
+    def run(self, job: bytes, limit: float) -> JobResult:
         self._note = ""
         self._send(job)
         outcome = self._wait(limit)
@@ -72,18 +72,18 @@ class Child:
         with suppress(ConnectionError):  # The wait that follows finds out how it died.
             self._link.send(message)
 
-    def _wait(self, limit: float) -> Outcome:
+    def _wait(self, limit: float) -> JobResult:
         clock = Clock(self._pid)
         while True:
             death = os.waitid(os.P_PID, self._pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
             heard = self._listen(0 if death else TICK if self._link.is_open else 0.005)
             while message := self._link.pop():
-                if isinstance(message, Outcome):
+                if isinstance(message, JobResult):
                     return message
                 if isinstance(message, Note):
                     self._note = message.text
-                elif isinstance(message, Errand):
-                    self._send(self._run_errand(message))
+                elif isinstance(message, SiblingJob):
+                    self._send(self._run_sibling_job(message))
                 clock.restart()
             if death and not heard:
                 return self._crash(death)
@@ -92,7 +92,7 @@ class Child:
 
     def _listen(self, seconds: float) -> bool:
         """Read what has arrived, and say whether any of it was on the link."""
-        sources: dict[int, Link | Capture] = {
+        sources: dict[int, Channel | Capture] = {
             self._link.socket.fileno(): self._link,
             self._capture.descriptor: self._capture,
         }
@@ -105,26 +105,26 @@ class Child:
             source.read()
         return self._link in ready
 
-    def _crash(self, death: os.waitid_result) -> Outcome:
+    def _crash(self, death: os.waitid_result) -> JobResult:
         output = self._capture.take()
         if death.si_code == os.CLD_EXITED:
             name, message = "", f"the process exited with status {death.si_status} before the end"
         else:
             name = {s.value: s.name for s in signal.Signals}.get(death.si_status, "a signal")
             message = f"the process died of {name}"
-        lines = inside.NOISE.sub("", output).splitlines()
+        lines = child_main.NOISE.sub("", output).splitlines()
         if last_words := [line.strip() for line in lines if line.strip()][-6:]:
-            message += ", after printing:\n" + inside.quotable("\n".join(last_words), 1200)
-        return Outcome("crashed", self._with_note(message), self._read_stacks(), name, output)
+            message += ", after printing:\n" + child_main.message_text("\n".join(last_words), 1200)
+        return JobResult("crashed", self._with_note(message), self._read_stacks(), name, output)
 
-    def _timeout(self, limit: float) -> Outcome:
-        os.kill(self._pid, inside.STACK_SIGNAL)
+    def _timeout(self, limit: float) -> JobResult:
+        os.kill(self._pid, child_main.STACK_SIGNAL)
         for _ in range(20):
             time.sleep(0.02)
             if os.fstat(self._stacks).st_size:
                 break
         message = f"hung: no end within the limit of {limit:.3g} s (see --timeout-scale)"
-        return Outcome("timeout", self._with_note(message), self._read_stacks())
+        return JobResult("timeout", self._with_note(message), self._read_stacks())
 
     def _with_note(self, message: str) -> str:
         return f"{message}\n{self._note}" if self._note else message
@@ -134,6 +134,6 @@ class Child:
         kept = [
             line.strip()
             for line in lines
-            if line.startswith("  File") and not inside.MACHINERY.search(line)
+            if line.startswith("  File") and not child_main.HARNESS_FRAMES.search(line)
         ]
-        return inside.quotable("\n".join(kept))
+        return child_main.message_text("\n".join(kept))

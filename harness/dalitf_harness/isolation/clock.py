@@ -8,7 +8,7 @@ from pathlib import Path
 from dalitf_harness.isolation.processes import descendants
 
 TICK = 0.25
-_YARDSTICK_SECONDS = 0.02
+_CALIBRATION_SECONDS = 0.02
 
 
 @cache
@@ -16,7 +16,7 @@ def slowness() -> float:
     """How many times slower than a current server core this one is, and at least 1."""
     started = time.thread_time()
     sum(number * number for number in range(300_000))
-    return max(1.0, (time.thread_time() - started) / _YARDSTICK_SECONDS)
+    return max(1.0, (time.thread_time() - started) / _CALIBRATION_SECONDS)
 
 
 class Clock:

@@ -8,19 +8,26 @@ import pickle
 import socket
 from dataclasses import dataclass
 
-from dalitf_reports.model import Status
+from dalitf_reports.model.results import Status
 
 _HEADER = 8
 
 
 @dataclass(frozen=True)
-class Outcome:
+class JobResult:
+    """How a job ended. `error_type` is the class name of the exception that failed it.
+
+    `kind` is that of `Result`.
+    """
+
     status: Status
     message: str = ""
     stack: str = ""
     signal: str = ""
     output: str = ""
     value: bytes = b""
+    error_type: str = ""
+    kind: str = ""
 
 
 @dataclass(frozen=True)
@@ -31,14 +38,14 @@ class Note:
 
 
 @dataclass(frozen=True)
-class Errand:
+class SiblingJob:
     """A job for a sibling process, which shares nothing with the child that asks."""
 
     job: bytes
     with_subject: bool
 
 
-class Link:
+class Channel:
     """One end of a socket that carries pickled messages."""
 
     def __init__(self, end: socket.socket) -> None:

@@ -10,10 +10,10 @@ from typing import BinaryIO
 import msgspec
 import psutil
 
-from dalitf_harness.gpus import installed_gpus
+from dalitf_harness.config.settings import Settings
+from dalitf_harness.host.gpus import installed_gpus
+from dalitf_harness.host.machine import usable_cores
 from dalitf_harness.isolation.processes import die_with_parent
-from dalitf_harness.machine import usable_cores
-from dalitf_harness.settings import Settings
 from dalitf_harness.worker.location import pytest_variables
 
 _MOST_JOBS = 8

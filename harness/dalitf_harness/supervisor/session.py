@@ -11,14 +11,21 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from dalitf_harness.gpus import driver_obstacle
+from dalitf_harness.config.settings import Settings
+from dalitf_harness.host.gpus import driver_problem
+from dalitf_harness.host.machine import missing_software
 from dalitf_harness.isolation.processes import adopt_orphans, kill_descendants
-from dalitf_harness.machine import missing_software
-from dalitf_harness.settings import Settings
 from dalitf_harness.supervisor.launch import launch
-from dalitf_reports.journal import Event, Ledger, Opened, Stopped, decode_event, encode_event
-from dalitf_reports.model import Problem, Run
-from dalitf_reports.store import JOURNAL_NAME, LOG_NAME
+from dalitf_reports.model.results import Problem, Run
+from dalitf_reports.storage.journal import (
+    Event,
+    Opened,
+    RunBuilder,
+    Stopped,
+    decode_event,
+    encode_event,
+)
+from dalitf_reports.storage.results import JOURNAL_NAME, LOG_NAME
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _PYTEST_RAN_TO_ITS_END = (0, 1)
@@ -33,25 +40,25 @@ def supervise(
 ) -> Run:
     """Run the checks, journalling each event. `watch` may end the run by returning a problem."""
     started = time.monotonic()
-    ledger = Ledger(opened)
+    builder = RunBuilder(opened)
     try:
         with (
             (folder / JOURNAL_NAME).open("wb") as journal,
             closing(_events(settings, opened, folder / LOG_NAME, workers)) as events,
         ):
             for event in events:
-                ledger.add(event)
+                builder.add(event)
                 journal.write(encode_event(event))
                 journal.flush()
                 if problem := watch(event):
-                    ledger.add(Stopped(problem))
+                    builder.add(Stopped(problem))
                     break
     except OSError as error:
         message = (
             f"the run could not write its files: {error.strerror} ({error.filename or folder})"
         )
-        ledger.add(Stopped(Problem("interrupted", message)))
-    return ledger.close(time.monotonic() - started)
+        builder.add(Stopped(Problem("interrupted", message)))
+    return builder.close(time.monotonic() - started)
 
 
 def _events(
@@ -86,7 +93,7 @@ def _events(
 def _obstacle(settings: Settings) -> Problem | None:
     if problem := missing_software():
         return problem
-    if settings.device == "gpu" and (obstacle := driver_obstacle(max(1, settings.min_gpus))):
+    if settings.device == "gpu" and (obstacle := driver_problem(max(1, settings.min_gpus))):
         return Problem("hardware", f"no usable GPU: {obstacle}")
     return None
 
@@ -111,8 +118,6 @@ def _follow(
 
 def _breakdown(status: int, log_path: Path) -> Problem:
     lines = [line for line in log_path.read_text(errors="replace").splitlines() if line.strip()]
-    if refusals := [line for line in lines if " cannot be imported: " in line]:
-        return Problem("environment", refusals[-1].rpartition("rror: ")[2].removeprefix("ERROR: "))
     internal = [found[1] for line in lines if (found := _INTERNAL_ERROR.match(line))]
     tail = "\n".join(line[:300] for line in internal[-1:] or lines[-12:])
     return Problem("harness", f"pytest broke off with status {status}; see {log_path}\n{tail}")

@@ -6,13 +6,14 @@ from textwrap import indent
 
 from rich.console import Console
 
-from dalitf_harness.supervisor.progress import heading
-from dalitf_reports.catalogue import AREAS, Check, matches
-from dalitf_reports.model import FAILURES, Result, Run, target_of
-from dalitf_reports.outcomes import blame
+from dalitf_harness.terminal.console import environment_heading
+from dalitf_reports.model.catalogue import AREAS, Check, matches
+from dalitf_reports.model.categories import triage_text
+from dalitf_reports.model.results import FAILURES, Result, Run, target_of
+from dalitf_reports.model.verdict import CERTIFYING, MEANINGS
+from dalitf_reports.model.waivers import waivers_naming
+from dalitf_reports.render.terminal import table_lines
 from dalitf_reports.text import printable
-from dalitf_reports.verdict import CERTIFYING, MEANINGS
-from dalitf_reports.waivers import covering
 
 _FAILURES_IN_FULL = 5
 _COLUMNS = ("passed", "waived", "MUST", "SHOULD", "INFO", "n/a", "not run")
@@ -26,7 +27,7 @@ def print_summary(
     is_loaded = not (run.problem and run.problem.kind == "load")
     if is_loaded:
         _print_failures(console, run)
-    console.print(f"\n{heading(run.environment)}", style="bold")
+    console.print(f"\n{environment_heading(run.environment)}", style="bold")
     if library := run.environment.plugin.library:
         console.print(printable(f"{Path(library.path).name} sha256:{library.sha256}"))
     if is_loaded and any(r.status == "passed" or r.status in FAILURES for r in run.results):
@@ -55,7 +56,7 @@ def _print_failures(console: Console, run: Run) -> None:
         lines = [
             f"{result.requirement} ({result.level}): {statements.get(result.requirement, '')}",
             *result.message.splitlines()[:20],
-            *filter(None, [_unfit_waiver(result, run), blame(result)]),
+            *filter(None, [_unfit_waiver(result, run), triage_text(result)]),
             f"Reproduce: {result.reproduce}",
         ]
         console.print(indent(printable("\n".join(lines)), "  | "))
@@ -64,7 +65,7 @@ def _print_failures(console: Console, run: Run) -> None:
 
 
 def _unfit_waiver(result: Result, run: Run) -> str:
-    waivers = covering(run.waivers, result.id, target_of(run.environment, run.tier))
+    waivers = waivers_naming(run.waivers, result.id, target_of(run.environment, run.tier))
     if not waivers:
         return ""
     return (
@@ -74,15 +75,15 @@ def _unfit_waiver(result: Result, run: Run) -> str:
 
 
 def _print_table(console: Console, run: Run) -> None:
-    def row(name: str, cells: tuple[object, ...]) -> str:
-        pairs = zip(cells, _TITLES, strict=True)
-        return f"{name:12}" + "".join(f"{cell!s:>{len(title) + 2}}" for cell, title in pairs)
-
-    console.print(row("", _TITLES), style="bold")
+    rows: list[tuple[object, ...]] = [("", *_TITLES)]
+    styles: list[str | None] = ["bold"]
     for area in AREAS:
         if counts := Counter(_column(result) for result in run.results if result.area == area):
-            style = "red" if counts["MUST"] else "yellow" if counts["not run"] else None
-            console.print(row(area, tuple(counts[name] or "." for name in _COLUMNS)), style=style)
+            rows.append((area, *(counts[name] or "." for name in _COLUMNS)))
+            styles.append("red" if counts["MUST"] else "yellow" if counts["not run"] else None)
+    lines = table_lines(rows, right_aligned=range(1, len(_TITLES) + 1))
+    for line, style in zip(lines, styles, strict=True):
+        console.print(line, style=style)
 
 
 def _column(result: Result) -> str:

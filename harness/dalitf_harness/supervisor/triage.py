@@ -7,24 +7,24 @@ from pathlib import Path
 from msgspec.structs import replace
 from rich.console import Console
 
-from dalitf_harness.selection import opening
-from dalitf_harness.settings import Settings
-from dalitf_harness.suite import manifest
+from dalitf_harness.config.selection import opened_event
+from dalitf_harness.config.settings import Settings
+from dalitf_harness.config.suite import manifest
 from dalitf_harness.supervisor.session import supervise
-from dalitf_reports.model import Result, Run, Triage
-from dalitf_reports.text import counted
+from dalitf_reports.model.results import Result, Run, Triage
+from dalitf_reports.text import pluralize
 
 
-def triaged(run: Run, settings: Settings, workers: Sequence[str], console: Console) -> Run:
+def triage_failures(run: Run, settings: Settings, workers: Sequence[str], console: Console) -> Run:
     failed = frozenset(result.id for result in run.results if result.unwaived_failure)
     if not failed or run.problem or settings.plugin == "reference":
         return run
-    console.print(f"Trying {counted(len(failed), 'failed check')} on the reference plugin")
+    console.print(f"Trying {pluralize(len(failed), 'failed check')} on the reference plugin")
     settings = replace(
         settings, plugin="reference", plugin_dir=None, waivers=(), checks=failed, subset=True
     )
     checks = tuple(check for check in manifest().checks if check.id in failed)
-    opened = opening(settings, checks, run.environment, subset=True)
+    opened = opened_event(settings, checks, run.environment, subset=True)
     with tempfile.TemporaryDirectory(prefix="dalitf-") as folder:
         second = supervise(settings, opened, Path(folder), workers, lambda _: None)
     findings = {result.id: _finding(result, second) for result in second.results}

@@ -4,8 +4,8 @@ import hashlib
 
 import pytest
 
-from dalitf_harness.suite import requirements
-from dalitf_reports.catalogue import Check, Scope
+from dalitf_harness.config.suite import requirements
+from dalitf_reports.model.catalogue import Check, Scope
 
 DEFAULT_TIME_LIMIT = 10.0
 MARKERS = (
@@ -34,6 +34,6 @@ def time_limit_of(item: pytest.Item) -> float:
     return float(marker.args[0]) if marker else DEFAULT_TIME_LIMIT
 
 
-def scattered(check_id: str) -> bytes:
+def shuffle_key(check_id: str) -> bytes:
     """A fixed order that parts a check's cases, so that one fault gives no row of timeouts."""
     return hashlib.sha256(check_id.encode()).digest()

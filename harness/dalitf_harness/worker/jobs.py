@@ -7,9 +7,9 @@ import pytest
 from msgspec.structs import replace
 
 from dalitf_harness import context
-from dalitf_harness.gpus import tensorflow_obstacle
-from dalitf_harness.subject import describe_subject, mapped_files
-from dalitf_reports.model import Environment
+from dalitf_harness.host.gpus import tensorflow_gpu_problem
+from dalitf_harness.subject.loading import describe_subject, mapped_files
+from dalitf_reports.model.results import Environment
 
 _CUDA_LIBRARY = re.compile(r"lib(cuda|cudart|cublas|cublasLt|cudnn|cufft|cusolver|cusparse)\.so")
 
@@ -21,8 +21,8 @@ def load() -> None:
     _ = context.current().subject
 
 
-def find_gpu_obstacle() -> str | None:
-    return tensorflow_obstacle(max(1, context.current().settings.min_gpus))
+def find_gpu_problem() -> str | None:
+    return tensorflow_gpu_problem(max(1, context.current().settings.min_gpus))
 
 
 def probe(environment: Environment) -> Environment:

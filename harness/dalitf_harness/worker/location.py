@@ -3,7 +3,7 @@
 import os
 import shlex
 
-from dalitf_harness.suite import area_directory, suite_directory
+from dalitf_harness.config.suite import area_directory, suite_directory
 
 # What pytest-xdist's gateway runs on a remote host, before pytest starts there.
 PREPARE_REMOTE = f"""

@@ -11,7 +11,7 @@ from dalitf_conformance.support.executors import EXECUTORS, Executor
 from dalitf_conformance.support.expect import expect_batches
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import cycled
-from dalitf_conformance.support.signatures import Output, assorted, samples_of
+from dalitf_conformance.support.signatures import OutputSpec, assorted, samples_of
 
 KINDS = ("default", *EXECUTORS)
 
@@ -19,7 +19,7 @@ KINDS = ("default", *EXECUTORS)
 @requirement("BATCH-006")
 @cases("executor", KINDS)
 def test_held_batches(bridge: Bridge, executor: str) -> None:
-    outputs = samples_of([*assorted(11), Output("float32", (32, 64))], count=13)
+    outputs = samples_of([*assorted(11), OutputSpec("float32", (32, 64))], count=13)
     for depth, batch_size, steps in ((1, 1, 12), (5, 3, 24)):
         dataset = delivering(bridge, outputs, batch_size, executor=Executor(executor, depth, depth))
         iterator = bridge.iterate(dataset)
@@ -52,7 +52,7 @@ def test_held_for_hundreds_of_steps(bridge: Bridge) -> None:
 @requirement("BATCH-006")
 def test_held_in_part(bridge: Bridge) -> None:
     """One output is held, by a view that shares its memory, while the others are dropped."""
-    outputs = samples_of([Output("int32", (64,))] * 3, count=13)
+    outputs = samples_of([OutputSpec("int32", (64,))] * 3, count=13)
     iterator = bridge.iterate(delivering(bridge, outputs, 2))
     with bridge.scope():
         held = [(tf.reshape(next(iterator)[step % 3], [-1]),) for step in range(12)]
@@ -64,7 +64,7 @@ def test_held_in_part(bridge: Bridge) -> None:
 @requirement("BATCH-006")
 @cases("executor", KINDS)
 def test_held_after_the_iterator_is_gone(bridge: Bridge, executor: str) -> None:
-    signature = [Output("uint8", (64,)), Output("float32", (256, 256))]
+    signature = [OutputSpec("uint8", (64,)), OutputSpec("float32", (256, 256))]
     outputs = samples_of(signature, count=5)
     iterator = bridge.iterate(delivering(bridge, outputs, 2, executor=Executor(executor)))
     with bridge.scope():

@@ -15,7 +15,7 @@ from dalitf_conformance.support.marks import cases, requirement, time_limit
 from dalitf_conformance.support.oracles import cycled, standalone
 from dalitf_conformance.support.properties import ForAll
 from dalitf_conformance.support.signatures import (
-    Output,
+    OutputSpec,
     assorted,
     executors,
     samples_of,
@@ -26,7 +26,7 @@ from dalitf_conformance.support.signatures import (
 @requirement("BATCH-001")
 @cases("batch_size", [1, 2, 3, 7, 8, 16, 17, 32, 33, 64, 65, 128, 256, 257])
 def test_size(bridge: Bridge, batch_size: int) -> None:
-    signature = [Output("uint8", (5, 3)), Output("int64", ())]
+    signature = [OutputSpec("uint8", (5, 3)), OutputSpec("int64", ())]
     shapes = (None, (batch_size,))
     expect_delivered(bridge, samples_of(signature, count=67), batch_size, steps=4, shapes=shapes)
 
@@ -52,7 +52,7 @@ def test_tens_of_megabytes(bridge: Bridge, batch_size: int, length: int) -> None
 
 @requirement("BATCH-001")
 def test_any_batching(bridge: Bridge, for_all: ForAll) -> None:
-    def holds(case: tuple[list[Output], int, int, int, Executor]) -> None:
+    def holds(case: tuple[list[OutputSpec], int, int, int, Executor]) -> None:
         signature, count, batch_size, steps, executor = case
         expect_delivered(bridge, samples_of(signature, count), batch_size, steps, executor=executor)
 

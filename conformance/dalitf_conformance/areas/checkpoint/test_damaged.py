@@ -4,8 +4,8 @@ from pathlib import Path
 
 import tensorflow as tf
 
+from dalitf_conformance.areas.checkpoint.cases import CheckpointCase
 from dalitf_conformance.areas.checkpoint.damage import DAMAGES, damaged_copies
-from dalitf_conformance.areas.checkpoint.recipes import Recipe
 from dalitf_conformance.areas.checkpoint.saving import (
     advanced,
     expect_next,
@@ -17,7 +17,7 @@ from dalitf_conformance.support.bridge import Bridge
 from dalitf_conformance.support.expect import refused
 from dalitf_conformance.support.marks import cases, requirement
 
-RECIPE = Recipe("two_readers")
+RECIPE = CheckpointCase("two_readers")
 
 
 @requirement("CKPT-012")
@@ -38,8 +38,8 @@ def test_damaged_state(cpu_bridge: Bridge, folder: Path, damage: str) -> None:
 @cases("origin", ["fewer_operators", "other_operators", "other_dataset"])
 def test_checkpoint_of(cpu_bridge: Bridge, folder: Path, origin: str) -> None:
     other = {
-        "fewer_operators": lambda: Recipe("shuffled").dataset(cpu_bridge),
-        "other_operators": lambda: Recipe("random").dataset(cpu_bridge),
+        "fewer_operators": lambda: CheckpointCase("shuffled").dataset(cpu_bridge),
+        "other_operators": lambda: CheckpointCase("random").dataset(cpu_bridge),
         "other_dataset": lambda: tf.data.Dataset.from_tensor_slices(([1, 2, 3, 4, 5],)),
     }[origin]()
     prefix = save(advanced(cpu_bridge, other, 4), folder)

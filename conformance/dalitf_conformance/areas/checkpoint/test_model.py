@@ -8,7 +8,7 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from dalitf_conformance.areas.checkpoint.recipes import Recipe
+from dalitf_conformance.areas.checkpoint.cases import CheckpointCase
 from dalitf_conformance.areas.checkpoint.saving import restore, save
 from dalitf_conformance.support.bridge import Bridge
 from dalitf_conformance.support.expect import expect_batches
@@ -38,7 +38,7 @@ class Cursor:
 class Model:
     """An iterator is a position in DALI's own batches, and so is a checkpoint."""
 
-    def __init__(self, bridge: Bridge, recipe: Recipe, folder: Path) -> None:
+    def __init__(self, bridge: Bridge, recipe: CheckpointCase, folder: Path) -> None:
         self._bridge, self._folder = bridge, folder
         self._dataset = recipe.dataset(bridge).take(LENGTH)
         self._batches = recipe.batches(bridge, LENGTH)
@@ -110,7 +110,13 @@ STEPS = st.one_of(
 SCRIPTS = st.lists(st.lists(STEPS, max_size=6), max_size=6).map(lambda parts: list(chain(*parts)))
 RECIPES = st.builds(
     replace,
-    st.sampled_from([Recipe("shuffled"), Recipe("random"), Recipe("padded", batch_size=2)]),
+    st.sampled_from(
+        [
+            CheckpointCase("shuffled"),
+            CheckpointCase("random"),
+            CheckpointCase("padded", batch_size=2),
+        ]
+    ),
     depth=st.integers(1, 4),
     dynamic=st.booleans(),
 )
@@ -118,7 +124,7 @@ RECIPES = st.builds(
 
 @requirement("CKPT-004")
 def test_any_sequence(cpu_bridge: Bridge, folder: Path, for_all: ForAll) -> None:
-    def holds(case: tuple[Recipe, list[Step]]) -> None:
+    def holds(case: tuple[CheckpointCase, list[Step]]) -> None:
         recipe, script = case
         model = Model(cpu_bridge, recipe, folder)
         for step in script:

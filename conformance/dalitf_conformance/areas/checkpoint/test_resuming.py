@@ -6,7 +6,7 @@ from pathlib import Path
 import tensorflow as tf
 from hypothesis import strategies as st
 
-from dalitf_conformance.areas.checkpoint.recipes import GRAPHS, Recipe
+from dalitf_conformance.areas.checkpoint.cases import GRAPHS, CheckpointCase
 from dalitf_conformance.areas.checkpoint.saving import (
     advanced,
     expect_next,
@@ -14,6 +14,7 @@ from dalitf_conformance.areas.checkpoint.saving import (
     restore,
     save,
 )
+from dalitf_conformance.support.all_types import AllTypesCase
 from dalitf_conformance.support.arrays import Batch, numbered
 from dalitf_conformance.support.bridge import Bridge
 from dalitf_conformance.support.data import read
@@ -22,11 +23,10 @@ from dalitf_conformance.support.expect import refused, refused_or_right
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import cycled
 from dalitf_conformance.support.properties import ForAll
-from dalitf_conformance.support.setups import Setup
 from dalitf_harness import context
 
 RECIPES = st.builds(
-    Recipe,
+    CheckpointCase,
     graph=st.sampled_from(["two_readers", "shuffled", "reshuffled", "sharded", "padded", "random"]),
     samples=st.sampled_from([3, 4, 10, 12]),
     batch_size=st.integers(1, 14),
@@ -38,7 +38,7 @@ RECIPES = st.builds(
 @requirement("CKPT-001")
 @cases("graph", GRAPHS)
 def test_same_iterator(cpu_bridge: Bridge, folder: Path, graph: str) -> None:
-    recipe = Recipe(graph)
+    recipe = CheckpointCase(graph)
     expected = recipe.batches(cpu_bridge, 10)
     iterator = advanced(cpu_bridge, recipe.dataset(cpu_bridge), 2)
     prefix = save(iterator, folder)
@@ -49,7 +49,7 @@ def test_same_iterator(cpu_bridge: Bridge, folder: Path, graph: str) -> None:
 
 @requirement("CKPT-001")
 def test_restored_again_and_again(cpu_bridge: Bridge, folder: Path) -> None:
-    recipe = Recipe()
+    recipe = CheckpointCase()
     expected = recipe.batches(cpu_bridge, 8)
     iterator = advanced(cpu_bridge, recipe.dataset(cpu_bridge), 3)
     prefix = save(iterator, folder)
@@ -62,7 +62,7 @@ def test_restored_again_and_again(cpu_bridge: Bridge, folder: Path) -> None:
 @cases("graph", ["shuffled", "sharded", "padded"])
 def test_every_step_of_an_epoch(cpu_bridge: Bridge, folder: Path, graph: str) -> None:
     """Each checkpoint is taken from an iterator that the one before has restored."""
-    recipe = Recipe(graph, samples=12)
+    recipe = CheckpointCase(graph, samples=12)
     expected = recipe.batches(cpu_bridge, 12)
     iterator = cpu_bridge.iterate(recipe.dataset(cpu_bridge))
     for step in range(6):
@@ -77,7 +77,7 @@ def test_every_step_of_an_epoch(cpu_bridge: Bridge, folder: Path, graph: str) ->
 @cases("executor", ["dynamic", "pipelined"])
 def test_queue_depths(cpu_bridge: Bridge, folder: Path, executor: str) -> None:
     """What DALI has prefetched is not yet consumed, and so must come again."""
-    recipe = Recipe(dynamic=executor == "dynamic")
+    recipe = CheckpointCase(dynamic=executor == "dynamic")
     expected = recipe.batches(cpu_bridge, 24)
     for depth in (1, 3, 5, 16):
         context.note(f"prefetch_queue_depth={depth}")
@@ -94,7 +94,9 @@ def test_every_type_restored_twice(cpu_bridge: Bridge, folder: Path, executor: s
         "pipelined": ((9, 2, "squeezed", 9), (3, 7, "full", 0)),
     }
     for depth, batch_size, declared, step in rows[executor]:
-        setup = Setup("reader", Executor(executor, depth), batch_size, declared, step + depth + 2)
+        setup = AllTypesCase(
+            "reader", Executor(executor, depth), batch_size, declared, step + depth + 2
+        )
         context.note(what := f"{setup}, saved at step {step}")
         dataset, expected = setup.dataset(cpu_bridge, enable_checkpointing=True), setup.batches()
         iterator = advanced(cpu_bridge, dataset, step)
@@ -107,14 +109,14 @@ def test_every_type_restored_twice(cpu_bridge: Bridge, folder: Path, executor: s
 
 @requirement("CKPT-002")
 def test_late_step(cpu_bridge: Bridge, folder: Path) -> None:
-    dataset = Recipe("ordered", samples=13, batch_size=1).dataset(cpu_bridge).skip(3900)
+    dataset = CheckpointCase("ordered", samples=13, batch_size=1).dataset(cpu_bridge).skip(3900)
     expected = cycled(numbered(13), batch_size=1, steps=440, first_step=3900)
     expect_resumption(cpu_bridge, dataset, expected, 303, folder)
 
 
 @requirement("CKPT-002")
 def test_large_batch(cpu_bridge: Bridge, folder: Path) -> None:
-    recipe = Recipe("random", batch_size=1025)
+    recipe = CheckpointCase("random", batch_size=1025)
     expected = recipe.batches(cpu_bridge, 4)
     expect_resumption(cpu_bridge, recipe.dataset(cpu_bridge), expected, 2, folder)
 
@@ -122,8 +124,8 @@ def test_large_batch(cpu_bridge: Bridge, folder: Path) -> None:
 @requirement("CKPT-002")
 def test_batch_size_of_the_dataset(cpu_bridge: Bridge, folder: Path) -> None:
     """It overrides the pipeline's, also in a pipeline that a restore builds anew."""
-    dataset = Recipe("ordered", batch_size=2).dataset(cpu_bridge, batch_size=7)
-    expected = Recipe("ordered", batch_size=7).batches(cpu_bridge, 6)
+    dataset = CheckpointCase("ordered", batch_size=2).dataset(cpu_bridge, batch_size=7)
+    expected = CheckpointCase("ordered", batch_size=7).batches(cpu_bridge, 6)
     expect_resumption(cpu_bridge, dataset, expected, 2, folder)
 
 
@@ -146,7 +148,7 @@ def test_after_a_failed_batch(cpu_bridge: Bridge, folder: Path) -> None:
 
 @requirement("CKPT-002")
 def test_any_pipeline_and_step(cpu_bridge: Bridge, folder: Path, for_all: ForAll) -> None:
-    def holds(case: tuple[Recipe, int]) -> None:
+    def holds(case: tuple[CheckpointCase, int]) -> None:
         recipe, step = case
         expected = recipe.batches(cpu_bridge, step + recipe.depth + 4)
         expect_resumption(cpu_bridge, recipe.dataset(cpu_bridge), expected, step, folder)
@@ -154,7 +156,9 @@ def test_any_pipeline_and_step(cpu_bridge: Bridge, folder: Path, for_all: ForAll
     for_all(st.tuples(RECIPES, st.integers(0, 20)), holds, examples=20)
 
 
-def _resume(bridge: Bridge, runs: list[tuple[Recipe, str, list[Batch]]], folder: Path) -> list[str]:
+def _resume(
+    bridge: Bridge, runs: list[tuple[CheckpointCase, str, list[Batch]]], folder: Path
+) -> list[str]:
     """Restores each run, holds it to its batches, and saves it again."""
     prefixes = []
     for recipe, prefix, expected in runs:
@@ -169,7 +173,7 @@ def _resume(bridge: Bridge, runs: list[tuple[Recipe, str, list[Batch]]], folder:
 def test_to_another_process_and_back(cpu_bridge: Bridge, folder: Path) -> None:
     there, back = [], []
     for step, graph in enumerate(["two_readers", "shuffled", "sharded", "random", "augmented"], 2):
-        recipe = Recipe(graph)
+        recipe = CheckpointCase(graph)
         expected = recipe.batches(cpu_bridge, step + 10)
         prefix = save(advanced(cpu_bridge, recipe.dataset(cpu_bridge), step), folder)
         there.append((recipe, prefix, expected[step:-5]))
@@ -186,7 +190,7 @@ def test_without_a_seed(cpu_bridge: Bridge, folder: Path) -> None:
     """No oracle knows these batches, and no replay from the start can find them again."""
     runs = []
     for graph in ("shuffled", "random"):
-        recipe = Recipe(graph, seed=None)
+        recipe = CheckpointCase(graph, seed=None)
         iterator = advanced(cpu_bridge, recipe.dataset(cpu_bridge), 5)
         runs.append((recipe, save(iterator, folder), cpu_bridge.step(iterator, 8)))
     cpu_bridge.in_new_process(_resume, runs, folder)

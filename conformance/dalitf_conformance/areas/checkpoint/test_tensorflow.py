@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from dalitf_conformance.areas.checkpoint.recipes import Recipe
+from dalitf_conformance.areas.checkpoint.cases import CheckpointCase
 from dalitf_conformance.areas.checkpoint.saving import (
     advanced,
     expect_next,
@@ -20,7 +20,7 @@ from dalitf_conformance.support.bridge import Bridge, Dataset, as_batch
 from dalitf_conformance.support.expect import expect_batches, expect_equal
 from dalitf_conformance.support.marks import cases, requirement
 
-RECIPE = Recipe()
+RECIPE = CheckpointCase()
 TRANSFORMATIONS: dict[str, Callable[[Dataset], Dataset]] = {
     "map": lambda data: data.map(lambda batch: (batch * 2,)),
     "parallel_map": lambda data: data.map(lambda batch: (batch * 2,), num_parallel_calls=3),
@@ -46,7 +46,7 @@ def test_under(cpu_bridge: Bridge, folder: Path, transformation: str) -> None:
 
 @requirement("CKPT-006")
 def test_manager_with_a_variable_and_two_iterators(cpu_bridge: Bridge, folder: Path) -> None:
-    validation = Recipe("ordered", batch_size=4)
+    validation = CheckpointCase("ordered", batch_size=4)
 
     def state() -> Any:
         return tf.train.Checkpoint(

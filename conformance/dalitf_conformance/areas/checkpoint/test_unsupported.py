@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 from nvidia.dali import fn
 
-from dalitf_conformance.areas.checkpoint.recipes import Recipe
+from dalitf_conformance.areas.checkpoint.cases import CheckpointCase
 from dalitf_conformance.areas.checkpoint.saving import (
     advanced,
     expect_refusal_or_resumption,
@@ -25,7 +25,7 @@ NUMBERS = np.arange(60, dtype=np.int64)
 @requirement("CKPT-007")
 @cases("step", [0, 3])
 def test_saving_when_not_enabled(cpu_bridge: Bridge, folder: Path, step: int) -> None:
-    recipe = Recipe(checkpointing=False)
+    recipe = CheckpointCase(checkpointing=False)
     expected = recipe.batches(cpu_bridge, 9)
     expect_refusal_or_resumption(cpu_bridge, recipe.dataset(cpu_bridge), expected, step, folder)
 
@@ -33,8 +33,8 @@ def test_saving_when_not_enabled(cpu_bridge: Bridge, folder: Path, step: int) ->
 @requirement("CKPT-007")
 @applies(dali=">=1.53")
 def test_restoring_when_not_enabled(cpu_bridge: Bridge, folder: Path) -> None:
-    prefix = save(advanced(cpu_bridge, Recipe("ordered").dataset(cpu_bridge), 4), folder)
-    recipe = Recipe("ordered", checkpointing=False)
+    prefix = save(advanced(cpu_bridge, CheckpointCase("ordered").dataset(cpu_bridge), 4), folder)
+    recipe = CheckpointCase("ordered", checkpointing=False)
     iterator = advanced(cpu_bridge, recipe.dataset(cpu_bridge), 1)
     expect_unmoved_or_restored(cpu_bridge, iterator, prefix, recipe.batches(cpu_bridge, 9), 1, 4)
 
@@ -72,14 +72,14 @@ def test_with_a_source(cpu_bridge: Bridge, folder: Path) -> None:
 @requirement("CKPT-009")
 @cases("graph", ["shuffled", "random"])
 def test_on_the_gpu(bridge: Bridge, folder: Path, graph: str) -> None:
-    recipe = Recipe(graph)
+    recipe = CheckpointCase(graph)
     expected = recipe.batches(bridge, 9)
     expect_refusal_or_resumption(bridge, recipe.dataset(bridge), expected, 3, folder)
 
 
 @requirement("CKPT-010")
 def test_symbolic(cpu_bridge: Bridge, folder: Path) -> None:
-    recipe, options = Recipe(), tf.data.Options()
+    recipe, options = CheckpointCase(), tf.data.Options()
     options.experimental_symbolic_checkpoint = True
     dataset = recipe.dataset(cpu_bridge).prefetch(3).with_options(options)
     expect_refusal_or_resumption(cpu_bridge, dataset, recipe.batches(cpu_bridge, 9), 3, folder)
@@ -87,7 +87,7 @@ def test_symbolic(cpu_bridge: Bridge, folder: Path) -> None:
 
 @requirement("CKPT-011")
 def test_separated_executor(cpu_bridge: Bridge, folder: Path) -> None:
-    recipe = Recipe(dynamic=False)
+    recipe = CheckpointCase(dynamic=False)
     expected = recipe.batches(cpu_bridge, 9)
     with refused_or_right():
         dataset = recipe.dataset(cpu_bridge, exec_separated=True, cpu_prefetch_queue_depth=3)

@@ -6,32 +6,32 @@ from dataclasses import replace
 import tensorflow as tf
 
 from dalitf_conformance.areas.graph.nodes import from_graph_def, to_graph_def
+from dalitf_conformance.support.all_types import DECLARATIONS, FEEDS, AllTypesCase
 from dalitf_conformance.support.arrays import Batch
 from dalitf_conformance.support.bridge import Bridge, as_batch
 from dalitf_conformance.support.executors import AVAILABLE_EXECUTORS, Executor
 from dalitf_conformance.support.expect import expect_batches
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.pairs import all_pairs
-from dalitf_conformance.support.setups import DECLARATIONS, FEEDS, Setup
 from dalitf_harness.context import note
 
 
-def _eagerly(bridge: Bridge, setup: Setup, steps: int) -> list[Batch]:
+def _eagerly(bridge: Bridge, setup: AllTypesCase, steps: int) -> list[Batch]:
     return bridge.take(setup.dataset(bridge), steps)
 
 
-def _second_iterator(bridge: Bridge, setup: Setup, steps: int) -> list[Batch]:
+def _second_iterator(bridge: Bridge, setup: AllTypesCase, steps: int) -> list[Batch]:
     dataset = setup.dataset(bridge)
     bridge.take(dataset, 1)
     return bridge.take(dataset, steps)
 
 
-def _serialized(bridge: Bridge, setup: Setup, steps: int) -> list[Batch]:
+def _serialized(bridge: Bridge, setup: AllTypesCase, steps: int) -> list[Batch]:
     dataset = setup.dataset(bridge)
     return bridge.take(from_graph_def(to_graph_def(dataset), dataset.element_spec), steps)
 
 
-def _traced(bridge: Bridge, setup: Setup, steps: int) -> list[Batch]:
+def _traced(bridge: Bridge, setup: AllTypesCase, steps: int) -> list[Batch]:
     with bridge.scope():
         dataset = tf.function(lambda: setup.dataset(bridge), autograph=False)()
         iterator = iter(dataset)
@@ -39,7 +39,7 @@ def _traced(bridge: Bridge, setup: Setup, steps: int) -> list[Batch]:
         return [as_batch(step()), *bridge.step(iterator, steps - 1)]
 
 
-WAYS: dict[str, Callable[[Bridge, Setup, int], list[Batch]]] = {
+WAYS: dict[str, Callable[[Bridge, AllTypesCase, int], list[Batch]]] = {
     "eager": _eagerly,
     "second_iterator": _second_iterator,
     "serialized": _serialized,
@@ -50,7 +50,7 @@ ROWS = all_pairs(
 )
 
 
-def _expect_right(bridge: Bridge, way: str, setup: Setup) -> None:
+def _expect_right(bridge: Bridge, way: str, setup: AllTypesCase) -> None:
     note(what := repr(setup))
     steps = setup.steps + (setup.feed != "reader")
     expect_batches(WAYS[way](bridge, setup, steps), setup.batches(), what)
@@ -63,7 +63,9 @@ def test_any_two_features(cpu_bridge: Bridge, way: str) -> None:
     for turn, (row_way, feed, kind, depth, batch_size, declared) in enumerate(ROWS):
         if row_way != way:
             continue
-        setup = Setup(feed, Executor(kind, depth, depth), batch_size, declared, depth + 3, turn)
+        setup = AllTypesCase(
+            feed, Executor(kind, depth, depth), batch_size, declared, depth + 3, turn
+        )
         if kind == "separated" and feed != "reader":
             setup = replace(setup, executor=Executor("default", depth))
         _expect_right(cpu_bridge, way, setup)

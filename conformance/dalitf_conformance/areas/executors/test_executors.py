@@ -16,7 +16,7 @@ from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import cycled, standalone
 from dalitf_conformance.support.properties import ForAll
 from dalitf_conformance.support.signatures import (
-    Output,
+    OutputSpec,
     assorted,
     executors,
     samples_of,
@@ -83,7 +83,7 @@ def test_pipeline_with_memory_statistics(bridge: Bridge) -> None:
 
 @requirement("EXEC-001")
 def test_any_executor(bridge: Bridge, for_all: ForAll) -> None:
-    def holds(case: tuple[list[Output], Executor, int, int]) -> None:
+    def holds(case: tuple[list[OutputSpec], Executor, int, int]) -> None:
         signature, executor, batch_size, threads = case
         outputs, steps = samples_of(signature, count=7), executor.depth + executor.gpu_depth + 3
         expect_delivered(bridge, outputs, batch_size, steps, executor=executor, num_threads=threads)

@@ -8,13 +8,13 @@ import pytest
 import tensorflow as tf
 from nvidia.dali import Pipeline
 
+from dalitf_conformance.areas.graph.cases import PORTABLE, SAMPLES, SPECIMENS, STEPS, plain
 from dalitf_conformance.areas.graph.nodes import (
     attributes,
     dataset_node,
     from_graph_def,
     to_graph_def,
 )
-from dalitf_conformance.areas.graph.specimens import PORTABLE, SAMPLES, SPECIMENS, STEPS, plain
 from dalitf_conformance.goldens.store import golden
 from dalitf_conformance.support.bridge import Bridge, Dataset
 from dalitf_conformance.support.data import read

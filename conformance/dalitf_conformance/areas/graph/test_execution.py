@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 from nvidia.dali import fn
 
-from dalitf_conformance.areas.graph.specimens import PORTABLE, SAMPLES, SPECIMENS, STEPS
+from dalitf_conformance.areas.graph.cases import PORTABLE, SAMPLES, SPECIMENS, STEPS
 from dalitf_conformance.support.arrays import Batch
 from dalitf_conformance.support.bridge import Bridge, Dataset, as_batch
 from dalitf_conformance.support.data import read

@@ -5,8 +5,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from dalitf_conformance.areas.graph.cases import PORTABLE, SPECIMENS, STEPS, plain
 from dalitf_conformance.areas.graph.nodes import from_graph_def, to_graph_def
-from dalitf_conformance.areas.graph.specimens import PORTABLE, SPECIMENS, STEPS, plain
 from dalitf_conformance.support.arrays import Batch
 from dalitf_conformance.support.bridge import Bridge, as_batch
 from dalitf_conformance.support.expect import expect_batches, refused_or_right

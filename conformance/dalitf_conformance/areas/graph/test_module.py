@@ -3,7 +3,7 @@
 import tensorflow as tf
 from nvidia.dali import fn
 
-from dalitf_conformance.areas.graph.specimens import SAMPLES, SPECIMENS, STEPS, plain
+from dalitf_conformance.areas.graph.cases import SAMPLES, SPECIMENS, STEPS, plain
 from dalitf_conformance.support.bridge import Bridge, Dataset
 from dalitf_conformance.support.data import read
 from dalitf_conformance.support.expect import expect_batches, expect_equal, refused_or_right

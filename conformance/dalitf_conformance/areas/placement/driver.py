@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from dalitf_harness.gpus import call_driver
+from dalitf_harness.host.gpus import call_driver
 
 _PAGE = 2 << 20
 _MEMORY_TYPE, _MAPPED = 2, 13

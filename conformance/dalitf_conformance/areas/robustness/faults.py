@@ -21,12 +21,12 @@ BATCH_SIZE = 2
 # DALI fails to make the batch; or it makes one that is no tensor, or not the declared one.
 OPERATOR_FAULTS = ("corrupt_image", "bad_operand")
 OUTPUT_FAULTS = ("non_uniform", "wrong_shape")
-Outcome = Batch | Exception | None
+StepResult = Batch | Exception | None
 _SHAPE = (4, 6, 3)
 
 
 @dataclass(frozen=True)
-class Faulty:
+class FailingPipeline:
     """`steps` batches of labels and pictures, of which those numbered in `bad` have the fault.
 
     The fault is in the last output, so that it strikes with the batch half handed over.
@@ -74,7 +74,7 @@ class Faulty:
                 Image.fromarray(_picture(number)).save(path)
 
 
-def attempt(bridge: Bridge, iterator: Iterator[Any]) -> Outcome:
+def attempt(bridge: Bridge, iterator: Iterator[Any]) -> StepResult:
     """The next batch, the error in its place, or None at the end."""
     try:
         with bridge.scope():
@@ -86,7 +86,9 @@ def attempt(bridge: Bridge, iterator: Iterator[Any]) -> Outcome:
         return error.with_traceback(None)
 
 
-def until_error(bridge: Bridge, iterator: Iterator[Any], limit: int) -> tuple[list[Batch], Outcome]:
+def until_error(
+    bridge: Bridge, iterator: Iterator[Any], limit: int
+) -> tuple[list[Batch], StepResult]:
     """The batches before the first other outcome, and that outcome, within `limit` steps."""
     batches: list[Batch] = []
     while isinstance(outcome := attempt(bridge, iterator), tuple) and len(batches) + 1 < limit:
@@ -94,17 +96,17 @@ def until_error(bridge: Bridge, iterator: Iterator[Any], limit: int) -> tuple[li
     return batches, outcome
 
 
-def described(outcome: Outcome) -> str:
+def described(outcome: StepResult) -> str:
     if isinstance(outcome, Exception):
         return f"{type(outcome).__name__}: {outcome}"
     return "the end" if outcome is None else "a batch"
 
 
-def expect_error(outcome: Outcome, what: str) -> None:
+def expect_error(outcome: StepResult, what: str) -> None:
     assert isinstance(outcome, Exception), f"{what}: expected an error, got {described(outcome)}"
 
 
-def expect_recovery(bridge: Bridge, faulty: Faulty, executor: Executor) -> None:
+def expect_recovery(bridge: Bridge, faulty: FailingPipeline, executor: Executor) -> None:
     """Each bad step raises, and each good one gives its batch."""
     iterator = bridge.iterate(faulty.dataset(bridge, executor))
     for step in range(faulty.steps):

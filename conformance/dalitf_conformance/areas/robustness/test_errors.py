@@ -10,7 +10,7 @@ from dalitf_conformance.areas.robustness.faults import (
     BATCH_SIZE,
     OPERATOR_FAULTS,
     OUTPUT_FAULTS,
-    Faulty,
+    FailingPipeline,
     attempt,
     described,
     expect_error,
@@ -36,7 +36,7 @@ def test_error_is_raised(bridge: Bridge, fault: str, executor: str) -> None:
     for step in (0, 1, 2, 11):
         what = f"{fault} in batch {step}"
         context.note(what)
-        faulty = Faulty(fault, [step])
+        faulty = FailingPipeline(fault, [step])
         iterator = bridge.iterate(faulty.dataset(bridge, Executor(executor)))
         batches, outcome = until_error(bridge, iterator, step + 1)
         expect_error(outcome, what)
@@ -78,7 +78,7 @@ def test_error_at_a_late_step(cpu_bridge: Bridge) -> None:
 @requirement("ROBUST-005")
 def test_error_ends_a_loop_in_a_function(cpu_bridge: Bridge) -> None:
     def count(bad: list[int]) -> int:
-        dataset = Faulty("bad_operand", bad).dataset(cpu_bridge, Executor())
+        dataset = FailingPipeline("bad_operand", bad).dataset(cpu_bridge, Executor())
         with cpu_bridge.scope():
             return int(dataset.take(10).reduce(0, lambda total, _: total + 1))
 
@@ -90,7 +90,9 @@ def test_error_ends_a_loop_in_a_function(cpu_bridge: Bridge) -> None:
 @requirement("ROBUST-006")
 @executors
 def test_error_names_its_cause(bridge: Bridge, executor: str) -> None:
-    iterator = bridge.iterate(Faulty("bad_operand", [2]).dataset(bridge, Executor(executor)))
+    iterator = bridge.iterate(
+        FailingPipeline("bad_operand", [2]).dataset(bridge, Executor(executor))
+    )
     outcome = described(until_error(bridge, iterator, 3)[1])
     assert "reshape" in outcome.lower(), f"expected an error that names Reshape, got {outcome}"
 
@@ -99,7 +101,7 @@ def test_error_names_its_cause(bridge: Bridge, executor: str) -> None:
 @executors
 @cases("fault", ["bad_operand", *OUTPUT_FAULTS])
 def test_nothing_stale_after_an_error(bridge: Bridge, fault: str, executor: str) -> None:
-    faulty = Faulty(fault, [6], steps=32)
+    faulty = FailingPipeline(fault, [6], steps=32)
     iterator = bridge.iterate(faulty.dataset(bridge, Executor(executor, 3, 3)))
     outcomes = [attempt(bridge, iterator) for _ in range(16)]
     last = -1
@@ -112,7 +114,9 @@ def test_nothing_stale_after_an_error(bridge: Bridge, fault: str, executor: str)
 
 @requirement("ROBUST-009")
 def test_end_after_a_fatal_error(bridge: Bridge) -> None:
-    iterator = bridge.iterate(Faulty("bad_operand", [2]).dataset(bridge, Executor("pipelined")))
+    iterator = bridge.iterate(
+        FailingPipeline("bad_operand", [2]).dataset(bridge, Executor("pipelined"))
+    )
     expect_error(until_error(bridge, iterator, 3)[1], "batch 2")
     for _ in range(8):
         if not isinstance(outcome := attempt(bridge, iterator), Exception):
@@ -127,7 +131,7 @@ def test_end_after_a_fatal_error(bridge: Bridge) -> None:
 def test_other_iterators_are_unharmed(bridge: Bridge, executor: str) -> None:
     for fault in ("bad_operand", "non_uniform"):
         context.note(fault)
-        faulty = Faulty(fault, [12])
+        faulty = FailingPipeline(fault, [12])
         dataset = faulty.dataset(bridge, Executor(executor))
         failing, earlier = bridge.iterate(dataset), bridge.iterate(dataset)
         first = bridge.step(earlier, 1)

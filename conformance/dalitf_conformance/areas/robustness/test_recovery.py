@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from dalitf_conformance.areas.robustness.faults import (
     OPERATOR_FAULTS,
     OUTPUT_FAULTS,
-    Faulty,
+    FailingPipeline,
     expect_recovery,
 )
 from dalitf_conformance.support.bridge import Bridge
@@ -23,7 +23,7 @@ MANY = (1, 3, 5, 6, 7, 8, 9, 12)
 known_hang = time_limit(0.5)
 
 
-def _expect_ignored(bridge: Bridge, faulty: Faulty, executor: Executor) -> None:
+def _expect_ignored(bridge: Bridge, faulty: FailingPipeline, executor: Executor) -> None:
     with bridge.scope():
         dataset = faulty.dataset(bridge, executor).ignore_errors()
     iterator = bridge.iterate(dataset)
@@ -37,7 +37,7 @@ def _expect_ignored(bridge: Bridge, faulty: Faulty, executor: Executor) -> None:
 @cases("fault", OPERATOR_FAULTS)
 def test_one_error(bridge: Bridge, fault: str) -> None:
     for step in (0, 11):
-        expect_recovery(bridge, Faulty(fault, [step]), Executor("dynamic"))
+        expect_recovery(bridge, FailingPipeline(fault, [step]), Executor("dynamic"))
 
 
 @requirement("ROBUST-008")
@@ -45,7 +45,7 @@ def test_one_error(bridge: Bridge, fault: str) -> None:
 def test_fewer_errors_than_the_queue_is_deep(bridge: Bridge, for_all: ForAll) -> None:
     def holds(case: tuple[tuple[str, str], list[int], int]) -> None:
         (fault, kind), bad, spare = case
-        expect_recovery(bridge, Faulty(fault, bad), Executor(kind, len(bad) + spare))
+        expect_recovery(bridge, FailingPipeline(fault, bad), Executor(kind, len(bad) + spare))
 
     survived = [(fault, "dynamic") for fault in OPERATOR_FAULTS + OUTPUT_FAULTS]
     survived += [(fault, "pipelined") for fault in OUTPUT_FAULTS]
@@ -57,21 +57,21 @@ def test_fewer_errors_than_the_queue_is_deep(bridge: Bridge, for_all: ForAll) ->
 @needs_dynamic
 @cases("fault", ["corrupt_image", "non_uniform"])
 def test_many_errors(bridge: Bridge, fault: str) -> None:
-    expect_recovery(bridge, Faulty(fault, MANY), Executor("dynamic"))
+    expect_recovery(bridge, FailingPipeline(fault, MANY), Executor("dynamic"))
 
 
 @requirement("ROBUST-008")
 @cpu_only
 @known_hang
 def test_many_errors_without_dynamic_executor(cpu_bridge: Bridge) -> None:
-    expect_recovery(cpu_bridge, Faulty("non_uniform", MANY), Executor("pipelined"))
+    expect_recovery(cpu_bridge, FailingPipeline("non_uniform", MANY), Executor("pipelined"))
 
 
 @requirement("ROBUST-010")
 @needs_dynamic
 @cases("fault", OPERATOR_FAULTS + OUTPUT_FAULTS)
 def test_errors_ignored(cpu_bridge: Bridge, fault: str) -> None:
-    _expect_ignored(cpu_bridge, Faulty(fault, [0, 6, 7]), Executor("dynamic", 5))
+    _expect_ignored(cpu_bridge, FailingPipeline(fault, [0, 6, 7]), Executor("dynamic", 5))
 
 
 @requirement("ROBUST-010")
@@ -79,4 +79,4 @@ def test_errors_ignored(cpu_bridge: Bridge, fault: str) -> None:
 @cpu_only
 @known_hang
 def test_many_errors_ignored(cpu_bridge: Bridge) -> None:
-    _expect_ignored(cpu_bridge, Faulty("non_uniform", MANY), Executor("dynamic"))
+    _expect_ignored(cpu_bridge, FailingPipeline("non_uniform", MANY), Executor("dynamic"))

@@ -8,7 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 from dalitf_conformance.areas.robustness import unfinished
-from dalitf_conformance.areas.robustness.faults import Faulty, attempt
+from dalitf_conformance.areas.robustness.faults import FailingPipeline, attempt
 from dalitf_conformance.areas.robustness.feeding import INPUT_MODES, fed
 from dalitf_conformance.support.arrays import noise
 from dalitf_conformance.support.bridge import Bridge, Dataset
@@ -52,14 +52,16 @@ def test_dropped_at_any_step_of_an_input(bridge: Bridge, mode: str, kind: str) -
 @executors
 def test_dropped_around_an_error(bridge: Bridge, executor: str) -> None:
     for fault in ("bad_operand", "non_uniform"):
-        dataset = Faulty(fault, [2]).dataset(bridge, Executor(executor))
+        dataset = FailingPipeline(fault, [2]).dataset(bridge, Executor(executor))
         for steps in (1, 3, 4):
             context.note(f"{fault} in batch 2, dropped after {steps} steps")
             iterator = bridge.iterate(dataset)
             for _ in range(steps):
                 attempt(bridge, iterator)
             del iterator
-    expect_batches(bridge.take(dataset, 2), Faulty(fault, [2]).good_batches()[:2], "afterwards")
+    expect_batches(
+        bridge.take(dataset, 2), FailingPipeline(fault, [2]).good_batches()[:2], "afterwards"
+    )
 
 
 @requirement("ROBUST-012")

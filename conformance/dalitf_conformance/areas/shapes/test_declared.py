@@ -3,8 +3,8 @@
 import tensorflow as tf
 from hypothesis import strategies as st
 
+from dalitf_conformance.areas.shapes.cases import ShapeCase
 from dalitf_conformance.areas.shapes.detection import BATCH_SIZE, BOXES_PER_BATCH, detection_samples
-from dalitf_conformance.areas.shapes.fitting import Fitting
 from dalitf_conformance.areas.shapes.matching import Declared
 from dalitf_conformance.goldens.store import digest, golden
 from dalitf_conformance.support.arrays import noise
@@ -14,7 +14,7 @@ from dalitf_conformance.support.expect import expect_batches, expect_equal
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import cycled
 from dalitf_conformance.support.properties import ForAll
-from dalitf_conformance.support.signatures import Output, assorted, samples_of, signatures
+from dalitf_conformance.support.signatures import OutputSpec, assorted, samples_of, signatures
 
 EXTENTS = (4, 2, 5, 1, 3, 2, 1, 2, 3, 2, 1, 2)
 
@@ -27,7 +27,7 @@ def masked(shape: tuple[int, ...], unknown: int) -> Declared:
 @requirement("SHAPE-001")
 @cases("batch_size", [1, 3])
 def test_element_spec(bridge: Bridge, batch_size: int) -> None:
-    signature = [*assorted(21), Output("int32", EXTENTS[:7]), Output("uint8", (70_000,))]
+    signature = [*assorted(21), OutputSpec("int32", EXTENTS[:7]), OutputSpec("uint8", (70_000,))]
     outputs = samples_of(signature, count=1)
     for unknown in (0, 0b1, 0b1010, 0xFF):
         shapes = tuple(masked((batch_size, *output.shape), unknown) for output in signature)
@@ -63,7 +63,7 @@ def test_element_spec_when_undeclared(bridge: Bridge, form: str) -> None:
 def test_rank(bridge: Bridge, rank: int) -> None:
     shape = (6, *EXTENTS[:rank])
     ways = (None, shape, *(masked(shape, unknown) for unknown in (1, 0xAAAA, 0xFFFF)))
-    outputs = samples_of([Output("int16", shape[1:])] * len(ways), count=4)
+    outputs = samples_of([OutputSpec("int16", shape[1:])] * len(ways), count=4)
     expect_delivered(bridge, outputs, 6, steps=2, what=f"declared as {ways}", shapes=ways)
 
 
@@ -71,7 +71,7 @@ def test_rank(bridge: Bridge, rank: int) -> None:
 @cases("batch_size", [1, 3])
 def test_extents_of_one_are_kept(bridge: Bridge, batch_size: int) -> None:
     shapes = [(), (1,), (1, 1), (1, 3), (3, 1), (1, 3, 1), (1, 1, 1, 1)]
-    outputs = samples_of([Output("int32", shape) for shape in shapes], count=4)
+    outputs = samples_of([OutputSpec("int32", shape) for shape in shapes], count=4)
     expect_delivered(bridge, outputs, batch_size, steps=2, what="shapes absent")
     for unknown in (0, 0xFF):
         declared = tuple(masked((batch_size, *shape), unknown) for shape in shapes)
@@ -81,14 +81,14 @@ def test_extents_of_one_are_kept(bridge: Bridge, batch_size: int) -> None:
 @requirement("SHAPE-002")
 def test_long_extents(bridge: Bridge) -> None:
     shapes = [(256, 3), (3, 32_769), (65_536,), (65_537, 2), (2, 2, 70_001)]
-    outputs = samples_of([Output("uint8", shape) for shape in shapes], count=3)
+    outputs = samples_of([OutputSpec("uint8", shape) for shape in shapes], count=3)
     expect_delivered(bridge, outputs, 2, steps=2, what="shapes absent")
     expect_delivered(bridge, outputs, 2, steps=2, shapes=tuple((2, *shape) for shape in shapes))
 
 
 @requirement("SHAPE-002")
 def test_any_declaration(bridge: Bridge, for_all: ForAll) -> None:
-    def holds(case: tuple[list[Output], int, list[int | None]]) -> None:
+    def holds(case: tuple[list[OutputSpec], int, list[int | None]]) -> None:
         signature, batch_size, masks = case
         shapes = tuple(
             None if unknown is None else masked((batch_size, *output.shape), unknown)
@@ -105,14 +105,14 @@ def test_any_declaration(bridge: Bridge, for_all: ForAll) -> None:
 def test_golden_refusals(bridge: Bridge) -> None:
     for row in golden("shapes.table").values():
         if row["result"] is None:
-            Fitting(bridge, row["batch"]).expect_refusal(row["declared"])
+            ShapeCase(bridge, row["batch"]).expect_refusal(row["declared"])
 
 
 @requirement("SHAPE-004")
 def test_golden_fits(bridge: Bridge) -> None:
     for row in golden("shapes.table").values():
         if row["result"] is not None:
-            Fitting(bridge, row["batch"]).expect(row["declared"], row["result"])
+            ShapeCase(bridge, row["batch"]).expect(row["declared"], row["result"])
 
 
 @requirement("SHAPE-012")

@@ -5,8 +5,9 @@ from hypothesis import assume
 from hypothesis import strategies as st
 from nvidia.dali import fn
 
-from dalitf_conformance.areas.shapes.fitting import Fitting
+from dalitf_conformance.areas.shapes.cases import ShapeCase
 from dalitf_conformance.areas.shapes.matching import Declared, Shape, fits
+from dalitf_conformance.support.all_types import on_every_path
 from dalitf_conformance.support.arrays import DTYPES, noise
 from dalitf_conformance.support.bridge import Bridge
 from dalitf_conformance.support.data import read_with_one_odd
@@ -15,7 +16,6 @@ from dalitf_conformance.support.expect import expect_batches, refused
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import cycled
 from dalitf_conformance.support.properties import ForAll
-from dalitf_conformance.support.setups import on_every_path
 from dalitf_harness import context
 
 MISFITS: dict[str, tuple[Shape, list[Declared]]] = {
@@ -34,7 +34,7 @@ MISFITS: dict[str, tuple[Shape, list[Declared]]] = {
 @cases("kind", MISFITS)
 def test_misfit(bridge: Bridge, kind: str) -> None:
     actual, declarations = MISFITS[kind]
-    fitting = Fitting(bridge, actual)
+    fitting = ShapeCase(bridge, actual)
     for declared in declarations:
         fitting.expect_refusal(declared)
 
@@ -43,7 +43,7 @@ def test_misfit(bridge: Bridge, kind: str) -> None:
 @cases("others", ["known", "unknown"])
 def test_one_wrong_extent(bridge: Bridge, others: str) -> None:
     actual = (2, 3, 2, 4, 3, 2, 3, 2)
-    fitting = Fitting(bridge, actual)
+    fitting = ShapeCase(bridge, actual)
     for axis, extent in enumerate(actual):
         declared: list[int | None] = [*actual] if others == "known" else [None] * len(actual)
         declared[axis] = extent + (1 if others == "known" else -1)
@@ -116,7 +116,7 @@ def test_any_misfit(bridge: Bridge, for_all: ForAll) -> None:
         dtype, actual, start, put, cut = case
         declared = (*actual[:start], *put, *actual[start + cut :])
         assume(not fits(actual, declared))
-        Fitting(bridge, actual, dtype).expect_refusal(declared)
+        ShapeCase(bridge, actual, dtype).expect_refusal(declared)
 
     extents = st.integers(1, 4)
     edits = st.integers(0, 5), st.lists(st.none() | extents, max_size=2), st.integers(0, 2)

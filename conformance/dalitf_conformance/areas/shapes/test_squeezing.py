@@ -3,7 +3,7 @@
 from hypothesis import assume
 from hypothesis import strategies as st
 
-from dalitf_conformance.areas.shapes.fitting import Fitting
+from dalitf_conformance.areas.shapes.cases import ShapeCase
 from dalitf_conformance.areas.shapes.matching import Declared, Shape, fits
 from dalitf_conformance.support.arrays import DTYPES, noise
 from dalitf_conformance.support.bridge import Bridge
@@ -79,7 +79,7 @@ def test_any_squeeze(bridge: Bridge, for_all: ForAll) -> None:
         actual = [1 if fate == "dropped" else extent for extent, fate in axes]
         declared = [n if fate == "known" else None for n, fate in axes if fate != "dropped"]
         assume(len(declared) < len(actual) and len(ways := fits(actual, declared)) == 1)
-        Fitting(bridge, actual, dtype).expect(tuple(declared), ways[0])
+        ShapeCase(bridge, actual, dtype).expect(tuple(declared), ways[0])
 
     axes = st.tuples(st.integers(1, 4), st.sampled_from(("dropped", "known", "unknown")))
     shapes = st.lists(axes, min_size=1, max_size=7)
@@ -90,7 +90,7 @@ def test_any_squeeze(bridge: Bridge, for_all: ForAll) -> None:
 def test_squeeze_in_several_ways_is_never_wrong(bridge: Bridge) -> None:
     for actual, declared in (*ONE_RESULT.values(), ((2, 3, 1, 1, 1), (2, None, 1))):
         with refused_or_right():
-            Fitting(bridge, actual).expect(declared, fits(actual, declared)[0])
+            ShapeCase(bridge, actual).expect(declared, fits(actual, declared)[0])
 
 
 @requirement("SHAPE-005")
@@ -119,11 +119,11 @@ def test_batch_of_one_left_out_of_some_outputs(bridge: Bridge) -> None:
 @cases("kind", ONE_RESULT)
 def test_squeeze_with_one_result(bridge: Bridge, kind: str) -> None:
     actual, declared = ONE_RESULT[kind]
-    Fitting(bridge, actual).expect(declared, fits(actual, declared)[0])
+    ShapeCase(bridge, actual).expect(declared, fits(actual, declared)[0])
 
 
 @requirement("SHAPE-007")
 def test_ambiguous_squeeze(bridge: Bridge) -> None:
-    Fitting(bridge, (2, 1, 3, 1)).expect_refusal((2, None, None))
-    Fitting(bridge, (1, 3, 1)).expect_refusal((None, None))
-    Fitting(bridge, (2, 4, 1, 3, 1, 5)).expect_refusal((2, 4, None, None, 5))
+    ShapeCase(bridge, (2, 1, 3, 1)).expect_refusal((2, None, None))
+    ShapeCase(bridge, (1, 3, 1)).expect_refusal((None, None))
+    ShapeCase(bridge, (2, 4, 1, 3, 1, 5)).expect_refusal((2, 4, None, None, 5))

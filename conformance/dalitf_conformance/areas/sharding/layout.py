@@ -15,7 +15,7 @@ from dalitf_conformance.support.data import read
 
 
 @dataclass(frozen=True)
-class Layout:
+class ShardLayout:
     samples: int
     shards: int
     batch_size: int

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 from nvidia.dali import fn
 
-from dalitf_conformance.areas.sharding.layout import Layout
+from dalitf_conformance.areas.sharding.layout import ShardLayout
 from dalitf_conformance.support.arrays import Batch, numbered
 from dalitf_conformance.support.bridge import CPU, Bridge, Dataset, as_batch
 from dalitf_conformance.support.data import read
@@ -19,9 +19,9 @@ pytestmark = fresh_process
 STEPS = 12
 
 
-def _layout(bridges: Sequence[Bridge]) -> Layout:
+def _layout(bridges: Sequence[Bridge]) -> ShardLayout:
     """Uneven shards that rotate, so that no two replicas ever expect the same batch."""
-    return Layout(7 * len(bridges) + 1, len(bridges), 3, pad=True)
+    return ShardLayout(7 * len(bridges) + 1, len(bridges), 3, pad=True)
 
 
 def _by_replica(strategy: Any, distributed: Any) -> list[tuple[Any, ...]]:
@@ -40,7 +40,7 @@ def _expect_received(elements: Sequence[Any], expected: Sequence[Batch], bridge:
 
 @requirement("SHARD-004")
 def test_batches_in_turn(bridge: Bridge) -> None:
-    bridges, whole = replicas(bridge, 3), Layout(50, 1, 3)
+    bridges, whole = replicas(bridge, 3), ShardLayout(50, 1, 3)
     strategy, count = mirrored(bridges), len(bridges)
     distributed = strategy.distribute_datasets_from_function(
         lambda context: whole.dataset(bridge.on(CPU), context.input_pipeline_id)
@@ -53,7 +53,7 @@ def test_batches_in_turn(bridge: Bridge) -> None:
 @requirement("SHARD-004")
 def test_batches_in_parts(bridge: Bridge) -> None:
     bridges = replicas(bridge, 2)
-    strategy, whole = mirrored(bridges), Layout(50, 1, 3 * len(bridges))
+    strategy, whole = mirrored(bridges), ShardLayout(50, 1, 3 * len(bridges))
     distributed = strategy.experimental_distribute_dataset(whole.dataset(bridge.on(CPU), 0))
     for number, elements in enumerate(_by_replica(strategy, distributed)):
         parts = [(np.split(batch, len(bridges))[number],) for (batch,) in whole.batches(0, STEPS)]
@@ -123,7 +123,7 @@ def test_training_step(bridge: Bridge) -> None:
 @requirement("SHARD-008")
 @cases("pipeline_device", ["same", "other"])
 def test_every_device_id(bridge: Bridge, pipeline_device: str) -> None:
-    bridges, layout = replicas(bridge, 1), Layout(10, 1, 3)
+    bridges, layout = replicas(bridge, 1), ShardLayout(10, 1, 3)
     assert len(bridges) > 1, f"expected several physical GPUs, got {len(bridges)}"
     for number, each in enumerate(bridges):
         maker = each if pipeline_device == "same" else bridges[number - 1]

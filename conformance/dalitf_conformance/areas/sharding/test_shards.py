@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from dalitf_conformance.areas.sharding.golden import LAYOUTS
-from dalitf_conformance.areas.sharding.layout import Layout
+from dalitf_conformance.areas.sharding.layout import ShardLayout
 from dalitf_conformance.goldens.store import golden
 from dalitf_conformance.support.arrays import Batch
 from dalitf_conformance.support.bridge import Bridge
@@ -23,7 +23,7 @@ SHUFFLING: dict[str, dict[str, object]] = {
 }
 ANY_LAYOUT = st.sampled_from([1, 7, 10, 24]).flatmap(
     lambda samples: st.builds(
-        Layout,
+        ShardLayout,
         samples=st.just(samples),
         shards=st.integers(1, min(samples, 6)),
         batch_size=st.integers(1, 9),
@@ -34,7 +34,7 @@ ANY_LAYOUT = st.sampled_from([1, 7, 10, 24]).flatmap(
 
 
 def _side_by_side(
-    bridge: Bridge, layout: Layout, steps: int, **shuffling: object
+    bridge: Bridge, layout: ShardLayout, steps: int, **shuffling: object
 ) -> list[list[Batch]]:
     """Each shard's batches, read in turn as a trainer does."""
     datasets = [layout.dataset(bridge, shard, **shuffling) for shard in range(layout.shards)]
@@ -46,7 +46,7 @@ def _side_by_side(
     return shards
 
 
-def _expect_partitions(layout: Layout, shards: Sequence[Sequence[Batch]], epochs: int) -> None:
+def _expect_partitions(layout: ShardLayout, shards: Sequence[Sequence[Batch]], epochs: int) -> None:
     streams = [np.concatenate([batch[0] for batch in batches]).tolist() for batches in shards]
     for epoch in range(epochs):
         seen = []
@@ -61,7 +61,7 @@ def _expect_partitions(layout: Layout, shards: Sequence[Sequence[Batch]], epochs
 @cases("order", SHUFFLING)
 @cases("shards", [2, 5])
 def test_disjoint_and_complete(bridge: Bridge, shards: int, order: str) -> None:
-    layout = Layout(24, shards, 3)
+    layout = ShardLayout(24, shards, 3)
     steps = 3 * layout.steps_per_epoch
     actual = _side_by_side(bridge, layout, steps, **SHUFFLING[order])
     # A reader that shuffles after each epoch stays on its shard, and so keeps that shard's size.
@@ -73,18 +73,18 @@ def test_disjoint_and_complete(bridge: Bridge, shards: int, order: str) -> None:
 
 @requirement("SHARD-001")
 def test_many_shards(bridge: Bridge) -> None:
-    layout = Layout(24, 17, 1)
+    layout = ShardLayout(24, 17, 1)
     _expect_partitions(layout, _side_by_side(bridge, layout, 8), epochs=4)
 
 
-def _shard_alone(bridge: Bridge, layout: Layout, shard: int, steps: int) -> list[Batch]:
+def _shard_alone(bridge: Bridge, layout: ShardLayout, shard: int, steps: int) -> list[Batch]:
     return bridge.take(layout.dataset(bridge, shard, shuffle_after_epoch=True), steps)
 
 
 @requirement("SHARD-001")
 def test_shards_in_two_processes(bridge: Bridge) -> None:
     """Workers that never talk must shuffle alike, or their shards overlap."""
-    layout = Layout(24, 2, 4)
+    layout = ShardLayout(24, 2, 4)
     shards = [_shard_alone(bridge, layout, 0, 9), bridge.in_new_process(_shard_alone, layout, 1, 9)]
     _expect_partitions(layout, shards, epochs=3)
 
@@ -100,7 +100,7 @@ def test_golden_assignment(bridge: Bridge, name: str) -> None:
 
 @requirement("SHARD-002")
 def test_any_layout(bridge: Bridge, for_all: ForAll) -> None:
-    def holds(layout: Layout) -> None:
+    def holds(layout: ShardLayout) -> None:
         steps = (layout.shards + 1) * layout.steps_per_epoch + 1
         for shard, batches in enumerate(_side_by_side(bridge, layout, steps)):
             expect_batches(batches, layout.batches(shard, steps), f"shard {shard}")
@@ -110,7 +110,7 @@ def test_any_layout(bridge: Bridge, for_all: ForAll) -> None:
 
 @requirement("SHARD-003")
 def test_sharded_by_tf_data(cpu_bridge: Bridge) -> None:
-    layout = Layout(10, 1, 3)
+    layout = ShardLayout(10, 1, 3)
     dataset, expected = layout.dataset(cpu_bridge, 0), layout.batches(0, 15)
     for index in range(3):
         actual = cpu_bridge.take(dataset.shard(3, index), 5)

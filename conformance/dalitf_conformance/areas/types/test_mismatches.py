@@ -8,6 +8,7 @@ from hypothesis import assume
 from hypothesis import strategies as st
 from nvidia.dali import Pipeline
 
+from dalitf_conformance.support.all_types import on_every_path
 from dalitf_conformance.support.arrays import DTYPES, noise, numbered
 from dalitf_conformance.support.bridge import Bridge
 from dalitf_conformance.support.data import read_with_one_odd
@@ -16,8 +17,7 @@ from dalitf_conformance.support.expect import expect_batches, refused, refused_o
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import cycled
 from dalitf_conformance.support.properties import ForAll
-from dalitf_conformance.support.setups import on_every_path
-from dalitf_conformance.support.signatures import Output, assorted, samples_of, signatures
+from dalitf_conformance.support.signatures import OutputSpec, assorted, samples_of, signatures
 from dalitf_harness import context
 
 # For each type outside the 11, the supported one that it is most easily taken for.
@@ -94,7 +94,7 @@ def test_mismatch_on_every_path(cpu_bridge: Bridge) -> None:
 
 @requirement("TYPE-002")
 def test_any_mismatch(bridge: Bridge, for_all: ForAll) -> None:
-    def holds(case: tuple[list[Output], int, str, int, bool]) -> None:
+    def holds(case: tuple[list[OutputSpec], int, str, int, bool]) -> None:
         signature, position, wrong, batch_size, with_shapes = case
         position %= len(signature)
         declared = [output.dtype for output in signature]

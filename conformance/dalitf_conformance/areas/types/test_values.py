@@ -17,7 +17,7 @@ from dalitf_conformance.support.expect import expect_batches, expect_equal
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import cycled, standalone
 from dalitf_conformance.support.properties import ForAll
-from dalitf_conformance.support.signatures import Output, assorted, samples_of, signatures
+from dalitf_conformance.support.signatures import OutputSpec, assorted, samples_of, signatures
 
 # Sizes in bytes fall on both sides of every width that a fast copy might use.
 SHAPES = ((), (1,), (3,), (64,), (5, 13), (3, 5, 3), (2, 3, 2, 3), (2, 1, 3, 2, 3), (257, 129))
@@ -33,7 +33,7 @@ SCALES: dict[str, tuple[int, int, dict[str, Any]]] = {
 @requirement("TYPE-001")
 @cases("dtype", DTYPES)
 def test_any_bits(bridge: Bridge, dtype: str) -> None:
-    outputs = samples_of([Output(dtype, shape) for shape in SHAPES], count=4)
+    outputs = samples_of([OutputSpec(dtype, shape) for shape in SHAPES], count=4)
     expect_delivered(bridge, outputs, batch_size=3, steps=4, what="shapes not declared")
     shapes = tuple((8, *shape) for shape in SHAPES)
     expect_delivered(bridge, outputs, 8, steps=2, what="shapes declared", shapes=shapes)
@@ -89,7 +89,7 @@ def test_every_type_at_scale(bridge: Bridge, scale: str) -> None:
 
 @requirement("TYPE-001")
 def test_any_signature(bridge: Bridge, for_all: ForAll) -> None:
-    def holds(case: tuple[list[Output], int]) -> None:
+    def holds(case: tuple[list[OutputSpec], int]) -> None:
         signature, batch_size = case
         expect_delivered(bridge, samples_of(signature, count=3), batch_size, steps=3)
 

@@ -1,4 +1,4 @@
-from dalitf_harness.worker.runner import start
+from dalitf_harness.worker.hooks import start
 
 
 def pytest_configure(config):

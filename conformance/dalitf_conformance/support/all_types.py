@@ -1,0 +1,125 @@
+"""Datasets with an output of every type, in any combination of the plugin's features."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from nvidia.dali import Pipeline, fn, types
+
+from dalitf_conformance.support.arrays import DTYPES, Array, Batch, noise
+from dalitf_conformance.support.bridge import Bridge, Dataset
+from dalitf_conformance.support.data import read
+from dalitf_conformance.support.executors import AVAILABLE_EXECUTORS, Executor
+from dalitf_conformance.support.oracles import cycled
+
+FEEDS = ("reader", "samples", "batches", "mixed")
+DECLARATIONS = ("absent", "full", "partial", "squeezed")
+_SHAPES = ((), (3,), (2, 1), (1, 3, 2), (2, 1, 2, 3))
+# One reader serves all outputs, since files are what a large batch costs.
+_STORED = noise("uint8", (13, 12)) % 128
+
+
+@dataclass(frozen=True)
+class AllTypesCase:
+    """Inputs end after `steps` batches. `turn` shifts the types and ranks among the outputs."""
+
+    feed: str
+    executor: Executor
+    batch_size: int
+    declared: str
+    steps: int
+    turn: int = 0
+
+    @property
+    def dtypes(self) -> list[str]:
+        return [DTYPES[(n + self.turn) % len(DTYPES)] for n in range(len(DTYPES))]
+
+    @property
+    def shapes(self) -> list[tuple[int | None, ...] | None]:
+        """As they are declared."""
+        if self.declared == "absent":
+            return [None] * len(DTYPES)
+        if self.declared == "partial":
+            return [(None, *shape[1:]) for shape in self._delivered_shapes()]
+        return [*self._delivered_shapes()]
+
+    def dataset(
+        self, bridge: Bridge, dtypes: Any = None, shapes: Any = None, **pipeline_options: Any
+    ) -> Dataset:
+        """`dtypes` and `shapes` replace the right declarations."""
+        return bridge.dataset(
+            self.pipeline(bridge, **pipeline_options),
+            tuple(map(tf.as_dtype, dtypes or self.dtypes)),
+            tuple(shapes or self.shapes),
+            inputs=None if self.feed == "reader" else self._inputs(bridge),
+            **self.executor.dataset_options,
+        )
+
+    def pipeline(self, bridge: Bridge, **options: Any) -> Pipeline:
+        def graph() -> list[Any]:
+            if self.feed != "reader":
+                return [fn.external_source(name=dtype) for dtype in self.dtypes]
+            stored = read(_STORED)
+            return [
+                fn.cast(fn.reshape(stored[: _volume(shape)], shape=shape), dtype=_in_dali(dtype))
+                if shape
+                else fn.cast(stored[0], dtype=_in_dali(dtype))
+                for dtype, shape in self._signature()
+            ]
+
+        return bridge.pipeline(graph, self.batch_size, **self.executor.pipeline_options, **options)
+
+    def batches(self) -> list[Batch]:
+        shapes = self._delivered_shapes()
+        return [
+            tuple(output.reshape(shape) for output, shape in zip(batch, shapes, strict=True))
+            for batch in cycled(*self.samples(), batch_size=self.batch_size, steps=self.steps)
+        ]
+
+    def samples(self) -> list[Array]:
+        if self.feed == "reader":
+            return [
+                _STORED[:, : _volume(shape)].reshape(-1, *shape).astype(dtype)
+                for dtype, shape in self._signature()
+            ]
+        count = self.steps * self.batch_size
+        return [noise(dtype, (count, *shape), self.turn) for dtype, shape in self._signature()]
+
+    def _signature(self) -> list[tuple[str, tuple[int, ...]]]:
+        return [(dtype, _SHAPES[n % len(_SHAPES)]) for n, dtype in enumerate(self.dtypes)]
+
+    def _delivered_shapes(self) -> list[tuple[int, ...]]:
+        shapes = [(self.batch_size, *shape) for _, shape in self._signature()]
+        if self.declared == "squeezed":
+            return [tuple(extent for extent in shape if extent != 1) for shape in shapes]
+        return shapes
+
+    def _inputs(self, bridge: Bridge) -> dict[str, Any]:
+        inputs = {}
+        for number, samples in enumerate(self.samples()):
+            batched = self.feed == "batches" or (self.feed == "mixed" and number % 2 == 1)
+            shape = (self.steps, self.batch_size, *samples.shape[1:]) if batched else samples.shape
+            elements = bridge.feed(tf.data.Dataset.from_tensor_slices(samples.reshape(shape)))
+            inputs[samples.dtype.name] = bridge.api.experimental.Input(elements, batch=batched)
+        return inputs
+
+
+def on_every_path() -> list[AllTypesCase]:
+    """Each executor and each source of data, with full shapes."""
+    paths = [("reader", kind) for kind in AVAILABLE_EXECUTORS]
+    paths += [("samples", "default"), ("batches", "pipelined")]
+    setups = []
+    for turn, (feed, kind) in enumerate(paths):
+        depth, batch_size = ((1, 66), (9, 1), (2, 3), (3, 1))[turn % 4]
+        executor = Executor(kind, depth, depth)
+        setups.append(AllTypesCase(feed, executor, batch_size, "full", 2 * depth + 1, turn))
+    return setups
+
+
+def _volume(shape: tuple[int, ...]) -> int:
+    return int(np.prod(shape))
+
+
+def _in_dali(dtype: str) -> Any:
+    return getattr(types, "FLOAT" if dtype == "float32" else dtype.upper())

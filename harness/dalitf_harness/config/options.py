@@ -1,0 +1,185 @@
+"""The options that `dalitf run` and pytest share, and the settings that they add up to."""
+
+import argparse
+import math
+import os
+import shlex
+import sys
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from dalitf_harness.config.settings import NAMED_SUBJECTS, Settings
+from dalitf_harness.config.suite import shipped_waivers
+from dalitf_reports.errors import InputError
+from dalitf_reports.model.results import Waiver
+from dalitf_reports.storage.waiver_files import read_waivers
+
+
+def positive(kind: type[int] | type[float]) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            value = kind(text)
+        except ValueError:
+            value = 0
+        if not 0 < value < math.inf:
+            noun = "whole number" if kind is int else "number"
+            raise argparse.ArgumentTypeError(f"{text!r} is not a {noun} above 0")
+        return value
+
+    return parse
+
+
+def word(text: str) -> str:
+    return text.strip().lower()
+
+
+SUBJECT_OPTIONS: dict[str, dict[str, Any]] = {
+    "plugin": {
+        "default": "nvidia",
+        "metavar": "P",
+        "help": "the subject: nvidia (default), reference, or a module with the same names",
+    },
+    "plugin-dir": {
+        "metavar": "DIR",
+        "help": "take the libdali_tf*.so in DIR, under NVIDIA's Python API",
+    },
+    "device": {
+        "type": word,
+        "choices": ("cpu", "gpu"),
+        "help": "where the dataset runs; cpu (default) hides the GPUs",
+    },
+}
+RUN_OPTIONS: dict[str, dict[str, Any]] = {
+    **SUBJECT_OPTIONS,
+    "min-gpus": {
+        "type": positive(int),
+        "default": 0,
+        "metavar": "N",
+        "help": "demand N physical GPUs; 2 or more is the multi-gpu tier",
+    },
+    "waivers": {
+        "action": "append",
+        "default": [],
+        "metavar": "FILE",
+        "help": "your own waivers; a run that needs them earns no certificate",
+    },
+    "no-default-waivers": {"action": "store_true", "help": "leave out the shipped waivers"},
+    "strict": {"action": "store_true", "help": "also exit 1 on an unwaived SHOULD"},
+    "seed": {"type": int, "default": 0, "metavar": "N", "help": "seed of the generated cases"},
+    "depth": {
+        "type": positive(float),
+        "default": 1.0,
+        "metavar": "X",
+        "help": "generate X times as many cases; at least 1",
+    },
+    "timeout-scale": {
+        "type": positive(float),
+        "default": 1.0,
+        "metavar": "X",
+        "help": "multiply every time limit by X",
+    },
+}
+TOOL_OPTIONS = {**SUBJECT_OPTIONS, "timeout-scale": RUN_OPTIONS["timeout-scale"]}
+
+
+def add_options(add: Callable[..., object], options: dict[str, Any], prefix: str = "") -> None:
+    for name, keywords in options.items():
+        add(f"--{prefix}{name}", **keywords)
+
+
+def plugin_name(text: str) -> str | None:
+    """A named subject or a module, in its one spelling. None if it can be neither."""
+    name = word(text) if word(text) in NAMED_SUBJECTS else text.strip()
+    return name if all(part.isidentifier() for part in name.split(".")) else None
+
+
+def _subject_settings(args: argparse.Namespace) -> Settings:
+    plugin = plugin_name(args.plugin)
+    if plugin is None:
+        raise InputError(
+            f"--plugin {args.plugin!r} is not nvidia, reference or a module name; "
+            "for a folder of libraries use --plugin-dir"
+        )
+    return Settings(
+        plugin=plugin,
+        plugin_dir=None if args.plugin_dir is None else _library_folder(args.plugin_dir, plugin),
+        device=args.device or "cpu",
+        folder=str(Path.cwd()),
+    )
+
+
+def tool_settings(args: argparse.Namespace) -> Settings:
+    """The settings of a command that takes TOOL_OPTIONS."""
+    command = shlex.join(["dalitf", *args.argv])
+    return replace(_subject_settings(args), timeout_scale=args.timeout_scale, command=command)
+
+
+def run_settings(args: argparse.Namespace, command: str) -> Settings:
+    if args.min_gpus and args.device == "cpu":
+        raise InputError("--min-gpus needs --device gpu")
+    if args.depth < 1:
+        raise InputError("--depth is at least 1: fewer cases would not be the whole suite")
+    subject = _subject_settings(args)
+    return replace(
+        subject,
+        device="gpu" if args.min_gpus else subject.device,
+        min_gpus=args.min_gpus,
+        seed=args.seed,
+        depth=args.depth,
+        timeout_scale=args.timeout_scale,
+        strict=args.strict,
+        waivers=_waivers(args),
+        command=command,
+        reproduce=_reproduction(args),
+    )
+
+
+def program() -> list[str]:
+    """The shortest words that start this installation's command from the user's folder."""
+    python = Path(sys.executable)
+    script = python.with_name("dalitf")
+    found, *rest = [script] if script.exists() else [python, "-m", "dalitf_harness"]
+    path = Path(str(found))
+    if path.parent.is_relative_to(Path.cwd()) and path.parent != Path.cwd():
+        path = path.relative_to(Path.cwd())
+    elif str(path.parent) in os.get_exec_path():
+        path = Path(path.name)
+    return [str(path), *map(str, rest)]
+
+
+def _library_folder(text: str, plugin: str) -> str:
+    folder = Path(text).expanduser().absolute()
+    if plugin != "nvidia":
+        raise InputError("--plugin-dir runs under NVIDIA's Python API: leave out --plugin")
+    if not folder.is_dir():
+        raise InputError(f"--plugin-dir {text}: is not a folder")
+    if not any(folder.glob("libdali_tf*.so")):
+        raise InputError(f"--plugin-dir {text}: holds no libdali_tf*.so")
+    return str(folder)
+
+
+def _waivers(args: argparse.Namespace) -> tuple[Waiver, ...]:
+    waivers = [] if args.no_default_waivers else list(shipped_waivers())
+    for name in args.waivers:
+        waivers += read_waivers(Path(name), "local")
+        counts = Counter(waiver.id for waiver in waivers)
+        if repeated := [waiver_id for waiver_id, count in counts.items() if count > 1]:
+            raise InputError(f"{name}: the waiver id {repeated[0]!r} is already in use")
+    return tuple(waivers)
+
+
+def _reproduction(args: argparse.Namespace) -> str:
+    """The command that repeats a check, up to its `--only`."""
+    words = [*program(), "run"]
+    for name, keywords in RUN_OPTIONS.items():
+        value = getattr(args, name.replace("-", "_"))
+        if value is True:
+            words.append(f"--{name}")
+        elif value and value != keywords.get("default"):
+            values = value if isinstance(value, list) else [value]
+            words += [f"--{name}={each}" for each in values]
+    return shlex.join([*words, "--out", "dalitf-results/reproduce"])

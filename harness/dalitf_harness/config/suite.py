@@ -1,0 +1,68 @@
+"""Finds the conformance suite by name, and reads its data without importing its checks."""
+
+import importlib.util
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from dalitf_reports.model.catalogue import AREAS, Requirement
+from dalitf_reports.model.manifest import Manifest
+from dalitf_reports.model.results import Waiver
+from dalitf_reports.storage.strict import convert_strictly
+from dalitf_reports.storage.waiver_files import read_waivers
+
+SUITE_VERSION = "0.2.0"
+SUITE_PACKAGE = "dalitf_conformance"
+
+
+@cache
+def suite_directory() -> Path:
+    spec = importlib.util.find_spec(SUITE_PACKAGE)
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError(f"{SUITE_PACKAGE} is missing: reinstall dali-tf-conformance")
+    return Path(spec.origin).parent
+
+
+def area_directory(area: str) -> Path:
+    return suite_directory() / "areas" / area
+
+
+def manifest_path() -> Path:
+    return suite_directory() / "manifest.json"
+
+
+@cache
+def manifest() -> Manifest:
+    return msgspec.json.decode(manifest_path().read_bytes(), type=Manifest)
+
+
+def earlier_manifest(release: str) -> Manifest | None:
+    """The frozen manifest of an earlier release, if this suite knows that release."""
+    known = {path.stem: path for path in (suite_directory() / "releases").glob("*.json")}
+    if release not in known:
+        return None
+    return msgspec.json.decode(known[release].read_bytes(), type=Manifest)
+
+
+@cache
+def requirements() -> dict[str, Requirement]:
+    found: dict[str, Requirement] = {}
+    for area, path in _area_files("requirements.toml"):
+        for requirement_id, fields in msgspec.toml.decode(path.read_bytes()).items():
+            if requirement_id in found:
+                raise ValueError(f"{requirement_id} stands in two areas")
+            named = {"id": requirement_id, "area": area, **fields}
+            found[requirement_id] = convert_strictly(named, Requirement)
+    return found
+
+
+@cache
+def shipped_waivers() -> tuple[Waiver, ...]:
+    files = _area_files("waivers.toml")
+    return tuple(waiver for _, path in files for waiver in read_waivers(path, "shipped"))
+
+
+def _area_files(name: str) -> list[tuple[str, Path]]:
+    paths = ((area, area_directory(area) / name) for area in AREAS)
+    return [(area, path) for area, path in paths if path.exists()]

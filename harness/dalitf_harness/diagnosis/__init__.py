@@ -1,0 +1,1 @@
+"""Explains why a plugin does not load, and gives the commands that fix it."""

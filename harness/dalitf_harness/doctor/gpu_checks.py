@@ -1,0 +1,78 @@
+"""Whether the driver, TensorFlow, DALI and the plugin can each use the GPU."""
+
+import sys
+from collections.abc import Iterator
+
+from dalitf_harness.config.settings import Settings
+from dalitf_harness.diagnosis import remedies
+from dalitf_harness.diagnosis.findings import Finding
+from dalitf_harness.diagnosis.load_failures import rebuild_advice
+from dalitf_harness.doctor import probes
+from dalitf_harness.host.gpus import driver_problem, installed_gpus
+from dalitf_harness.host.packages import DALI, TENSORFLOW, Package, installed
+from dalitf_harness.isolation.child_process import CallFailed, call_once
+from dalitf_harness.subject.preflight import gpu_problem
+
+_LIMIT = 90.0
+
+
+def check_gpu(settings: Settings, *, is_loaded: bool) -> Iterator[Finding]:
+    scale = settings.timeout_scale
+    try:
+        obstacle = call_once(driver_problem, 1, limit=_LIMIT, scale=scale)
+        newest = 0 if obstacle else call_once(probes.newest_cuda_of_driver, limit=10, scale=scale)
+    except CallFailed as failure:
+        obstacle = f"the NVIDIA driver fails: {failure}"
+    if obstacle:
+        yield _no_gpu(obstacle)
+        return
+    if obstacle := gpu_problem(settings):
+        yield Finding("FAULT", "TensorFlow cannot use the GPU", obstacle, _cuda_for_tensorflow())
+    else:
+        names = ", ".join(gpu.name for gpu in installed_gpus()[0])
+        yield Finding("ok", f"TensorFlow sees the GPU {names}".strip())
+    if error := probes.error_of(settings, _LIMIT, probes.run_dali, "gpu"):
+        yield _dali_without_gpu(error, newest)
+        return
+    yield Finding("ok", "DALI runs a pipeline on the GPU")
+    if error := probes.error_of(settings, _LIMIT, probes.decode_on_gpu):
+        commands = [remedies.install(dali.pin) for dali in installed(DALI)[:1]]
+        advice = "Its decoders are in packages that DALI depends on."
+        yield Finding("FAULT", "DALI cannot decode an image on the GPU", advice, commands, error)
+    if obstacle or not is_loaded:
+        return
+    if error := probes.error_of(settings, _LIMIT, probes.run_bridge, settings, "gpu"):
+        summary = "the plugin cannot deliver a batch on the GPU"
+        yield Finding("FAULT", summary, *rebuild_advice(settings), evidence=error)
+    else:
+        yield Finding("ok", "the plugin delivers a batch on the GPU")
+
+
+def _no_gpu(obstacle: str) -> Finding:
+    summary = f"no usable GPU: {obstacle}"
+    if "CUDA_VISIBLE_DEVICES" in obstacle:
+        return Finding("FAULT", summary, "", ["unset CUDA_VISIBLE_DEVICES"])
+    advice = (
+        "Install NVIDIA's driver, and restart after an upgrade of it. Start a container with\n"
+        "`--gpus all`. This lists the GPU once that is mended:"
+    )
+    return Finding("FAULT", summary, advice, ["nvidia-smi"])
+
+
+def _cuda_for_tensorflow() -> list[str]:
+    others = [package for package in installed(TENSORFLOW) if package.name.endswith("-cpu")]
+    wanted = f"tensorflow[and-cuda]=={sys.modules['tensorflow'].__version__}"
+    return [remedies.uninstall(others)] * bool(others) + [remedies.install(wanted)]
+
+
+def _dali_without_gpu(error: str, newest_cuda: int) -> Finding:
+    advice, commands = "Another process may hold the GPU or its memory:", ["nvidia-smi"]
+    for dali in installed(DALI)[:1]:
+        if (built_for := int(dali.name.rpartition("cuda")[2]) // 10) > newest_cuda:
+            advice = f"{dali} is for CUDA {built_for}, and the driver goes up to {newest_cuda}."
+            older = Package(f"{dali.name.rpartition('cuda')[0]}cuda{newest_cuda}0", dali.version)
+            # Older flavours than CUDA 12 have none of the recent releases.
+            swap = [remedies.uninstall([dali]), remedies.install(older.pin)]
+            advice += " Upgrade the driver" + (", or take this DALI:" if newest_cuda >= 12 else ".")
+            commands = swap if newest_cuda >= 12 else []
+    return Finding("FAULT", "DALI cannot use the GPU", advice, commands, error)

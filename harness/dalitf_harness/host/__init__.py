@@ -1,0 +1,1 @@
+"""Facts about the machine, its GPUs and its installed packages."""

@@ -1,0 +1,90 @@
+"""The host's GPUs, and why none may be usable."""
+
+import ctypes
+import os
+import subprocess
+from functools import cache
+
+from dalitf_reports.model.results import Gpu
+
+_CUDA_ERROR_NO_DEVICE = 100
+
+
+@cache
+def installed_gpus() -> tuple[tuple[Gpu, ...], str]:
+    """The GPUs and the driver's version. It starts no CUDA in this process, which may fork."""
+    query = ["--query-gpu=name,memory.total,driver_version", "--format=csv,noheader,nounits"]
+    try:
+        listing = subprocess.run(
+            ["nvidia-smi", *query], capture_output=True, text=True, timeout=30, check=True
+        )
+    except (OSError, subprocess.SubprocessError):
+        return (), ""
+    rows = [line.rsplit(", ", 2) for line in listing.stdout.splitlines() if line.count(", ") >= 2]
+    gpus = tuple(Gpu(name, int(memory) if memory.isdigit() else 0) for name, memory, _ in rows)
+    return gpus, rows[0][2] if rows else ""
+
+
+def driver_problem(wanted: int) -> str | None:
+    """Why the driver does not offer `wanted` GPUs. A process that calls this must not fork."""
+    try:
+        cuda = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return "no NVIDIA driver is installed (libcuda.so.1 cannot be opened)"
+    count = ctypes.c_int(0)
+    status = cuda.cuInit(0) or cuda.cuDeviceGetCount(ctypes.byref(count))
+    if status not in (0, _CUDA_ERROR_NO_DEVICE):
+        name = ctypes.c_char_p()
+        cuda.cuGetErrorName(status, ctypes.byref(name))
+        return f"the NVIDIA driver does not start: {(name.value or b'error').decode()} ({status})"
+    if count.value >= wanted:
+        return None
+    found = f"{count.value} of the {wanted} GPUs asked for" if count.value else "no GPU"
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible is not None:
+        return f"CUDA_VISIBLE_DEVICES={visible!r} leaves {found}"
+    return f"the NVIDIA driver finds {found}"
+
+
+def call_driver(function: str, *arguments: object) -> None:
+    if status := getattr(ctypes.CDLL("libcuda.so.1"), function)(*arguments):
+        raise OSError(f"{function} failed with CUDA error {status}")
+
+
+def tensorflow_gpu_problem(wanted: int) -> str | None:
+    """Why TensorFlow does not see `wanted` GPUs. A process that calls this must not fork."""
+    import tensorflow as tf
+
+    if obstacle := driver_problem(wanted):
+        return obstacle
+    if not tf.test.is_built_with_cuda():
+        return "this TensorFlow was built without CUDA: install 'tensorflow[and-cuda]'"
+    seen = len(tf.config.list_physical_devices("GPU"))
+    if seen >= wanted:
+        return None
+    if missing := _unopened_libraries(tf.sysconfig.get_build_info()):
+        return (
+            f"TensorFlow could not open the CUDA libraries {', '.join(missing)}: "
+            "install 'tensorflow[and-cuda]', or add their folders to LD_LIBRARY_PATH"
+        )
+    return (
+        f"the driver offers the GPUs, but TensorFlow sees {seen} of {wanted}: "
+        "TF_CPP_MIN_LOG_LEVEL=0 TF_CPP_MAX_VLOG_LEVEL=1 makes it say why"
+    )
+
+
+def _unopened_libraries(build: dict[str, str]) -> list[str]:
+    """Those that TensorFlow has just opened are found again by name, wherever they lie."""
+    cuda = str(build.get("cuda_version", "12")).partition(".")[0]
+    cudnn = str(build.get("cudnn_version", "9")).partition(".")[0]
+    names = [f"lib{name}.so.{cuda}" for name in ("cudart", "cublas", "cublasLt", "cusparse")]
+    names += [f"lib{name}.so.{int(cuda) - 1}" for name in ("cufft", "cusolver")]
+    return [name for name in [*names, f"libcudnn.so.{cudnn}"] if not _opens(name)]
+
+
+def _opens(name: str) -> bool:
+    try:
+        ctypes.CDLL(name)
+    except OSError:
+        return False
+    return True

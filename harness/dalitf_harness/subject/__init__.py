@@ -1,0 +1,1 @@
+"""Imports TensorFlow and DALI, loads the build under test, and describes it."""

@@ -1,0 +1,42 @@
+"""A waiver file for a run's failures, which is refused until a person has given the reasons."""
+
+import json
+import re
+
+from dalitf_reports.model.catalogue import release
+from dalitf_reports.model.results import Result, Run
+from dalitf_reports.storage.waiver_files import WAIVER_FORMAT
+
+# Paths, addresses and numbers differ between runs.
+_UNSTEADY = re.compile(r"/\S+|0x[0-9a-f]+|\d+")
+
+
+def draft_waivers(run: Run) -> str:
+    lines = ["# A draft: give each waiver its reason, or delete it.", f"version = {WAIVER_FORMAT}"]
+    groups: dict[tuple[str, str], list[str]] = {}
+    for result in run.results:
+        if result.unwaived_failure:
+            groups.setdefault((result.requirement, _way(result)), []).append(result.id)
+    for number, ((requirement, way), checks) in enumerate(groups.items(), start=1):
+        lines += [
+            "\n[[waiver]]",
+            f'id = "local-{requirement.lower()}-{number}"',
+            'reason = ""',
+            f"checks = [{', '.join(map(_quoted, checks))}]",
+            f'scope = {{ dali = "=={release(run.environment.dali)}" }}',
+            f"ways = [{{ {way} }}]",
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def _way(result: Result) -> str:
+    way = f'status = "{result.status}"'
+    if result.status == "failed":
+        steady = _UNSTEADY.split(result.message.partition("\n")[0][:160])
+        pattern = r"\S*".join(re.escape(part).replace("\\ ", " ") for part in steady)
+        return f"{way}, message = {_quoted('^' + pattern)}"
+    return f'{way}, signal = "{result.signal}"' if result.signal else way
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")

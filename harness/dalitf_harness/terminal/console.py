@@ -1,0 +1,27 @@
+"""The console that the commands print to."""
+
+from rich.console import Console
+
+from dalitf_harness.terminal.stdout import discard_stdout
+from dalitf_reports.model.results import Environment
+from dalitf_reports.text import printable
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """A reader that has left, such as `head`, must not end the run."""
+        self.quiet = True
+        discard_stdout()
+
+
+def open_console() -> Console:
+    return _Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def environment_heading(environment: Environment) -> str:
+    plugin = environment.plugin
+    subject = plugin.directory or f"{plugin.name} {plugin.version}".strip()
+    return printable(
+        f"Plugin {subject}, TensorFlow {environment.tensorflow or 'absent'}, "
+        f"DALI {environment.dali or 'absent'}, Python {environment.python}"
+    )

@@ -1,0 +1,128 @@
+"""Gives each check its one result: whether it applies, where it runs, and what excuses it."""
+
+import pickle
+import shlex
+import time
+from dataclasses import replace as replace_outcome
+from functools import partial
+
+import pytest
+from msgspec.structs import replace
+
+from dalitf_harness.config.settings import Settings
+from dalitf_harness.config.suite import requirements
+from dalitf_harness.diagnosis.load_failures import explain_load_failure
+from dalitf_harness.diagnosis.packages import package_conflicts
+from dalitf_harness.isolation.messages import JobResult
+from dalitf_harness.subject.environment import describe_machine, with_imported_versions
+from dalitf_harness.worker import jobs
+from dalitf_harness.worker.child_pool import ChildPool
+from dalitf_harness.worker.items import time_limit_of
+from dalitf_reports.model.catalogue import Check
+from dalitf_reports.model.results import FAILURES, Problem, Result, Waiver, target_of
+from dalitf_reports.model.waivers import waiver_for, waivers_naming
+from dalitf_reports.storage.journal import blank_result
+
+TIMEOUTS_IN_A_ROW = 6
+
+
+class CheckRunner:
+    """Probes the subject when it is made. `problem` is what keeps further checks from running."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._children = ChildPool(settings)
+        self._timeouts = 0
+        self._forced: JobResult | None = None
+        self.problem: Problem | None = None
+        self.environment = with_imported_versions(describe_machine(settings))
+        self._probe()
+        if not self.problem:  # A plugin for another DALI may load, and then fail every check.
+            notes = (
+                *self.environment.notes,
+                *(each.summary for each in package_conflicts(settings)),
+            )
+            self.environment = replace(self.environment, notes=notes)
+        self._target = target_of(self.environment, settings.tier)
+
+    def run_check(self, item: pytest.Item, check: Check) -> Result:
+        if outside := check.scope.excludes(self._target):
+            return self._result(check, JobResult("not_applicable", outside))
+        if self._forced:
+            return self._result(check, self._forced)
+        started = time.monotonic()
+        result = self._run(item, check)
+        self._count_timeouts(result)
+        return replace(result, seconds=round(time.monotonic() - started, 3))
+
+    def close(self) -> None:
+        self._children.close()
+
+    def _probe(self) -> None:
+        if self._settings.device == "gpu":
+            found = self._children.run_fresh(jobs.find_gpu_problem, with_subject=False)
+            if obstacle := found.message or pickle.loads(found.value):
+                self._give_up(Problem("hardware", f"no usable GPU: {obstacle}"))
+                return
+        probed = self._children.run_fresh(partial(jobs.probe, self.environment))
+        if probed.status == "passed":
+            self.environment = pickle.loads(probed.value)
+        elif probed.status == "not_run":
+            self._give_up(Problem("environment", probed.message))
+        else:
+            self.problem = Problem("load", explain_load_failure(probed, self._settings))
+            summary = probed.message.partition("\n")[0][:300]
+            self._forced = replace_outcome(probed, message=summary, stack="", output="")
+
+    def _give_up(self, problem: Problem) -> None:
+        self.problem = problem
+        self._forced = JobResult("not_run", problem.message)
+
+    def _run(self, item: pytest.Item, check: Check) -> Result:
+        job, limit = partial(jobs.run_check, check.id), time_limit_of(item)
+        generated = item.get_closest_marker("generated")
+        waivers = (
+            [] if generated else waivers_naming(self._settings.waivers, check.id, self._target)
+        )
+        if waivers or item.get_closest_marker("fresh_process"):
+            return self._excused(check, self._children.run_fresh(job, limit), waivers)
+        reused = self._children.has_warm_child
+        result = self._result(check, self._children.run_warm(job, limit))
+        if not reused or result.status not in ("failed", "crashed"):
+            return result
+        # Only a new process tells this check's fault from damage that an earlier one left.
+        again = self._result(check, self._children.run_warm(job, limit))
+        if again.status in FAILURES:
+            return again
+        if again.status == "not_run":
+            return result
+        remark = "It passed when tried again in a new process: it is flaky, or state leaked."
+        return replace(result, status="failed", flaky=True, message=f"{result.message}\n{remark}")
+
+    def _excused(self, check: Check, outcome: JobResult, waivers: list[Waiver]) -> Result:
+        result = self._result(check, outcome)
+        waiver = waiver_for(result, waivers, self._target)
+        return replace(result, waiver=waiver.id) if waiver else result
+
+    def _result(self, check: Check, outcome: JobResult) -> Result:
+        requirement = requirements()[check.requirement]
+        result = blank_result(check, requirement, outcome.status, outcome.message)
+        if outcome.status not in FAILURES:
+            return result
+        return replace(
+            result,
+            kind=outcome.kind,
+            signal=outcome.signal,
+            stack=outcome.stack,
+            output=outcome.output,
+            reproduce=f"{self._settings.reproduce} --only {shlex.quote(check.id)}",
+        )
+
+    def _count_timeouts(self, result: Result) -> None:
+        if result.status == "timeout" and result.waiver is None:
+            self._timeouts += 1
+        elif result.level != "INFO" and result.status == "passed":
+            self._timeouts = 0
+        if self._timeouts == TIMEOUTS_IN_A_ROW:
+            message = f"given up after {TIMEOUTS_IN_A_ROW} checks in a row hung"
+            self._give_up(Problem("interrupted", message))

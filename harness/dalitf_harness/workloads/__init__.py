@@ -1,0 +1,1 @@
+"""Small pipelines that `bench` times and that `doctor` tries."""

@@ -1,0 +1,1 @@
+"""Installs tox for `toxw`, with the standard library alone."""

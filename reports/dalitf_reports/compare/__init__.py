@@ -1,0 +1,1 @@
+"""Compares runs, and merges the shards of one run."""

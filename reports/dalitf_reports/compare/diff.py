@@ -1,0 +1,146 @@
+"""What changed between two runs, or between two sets of runs paired by cell."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, get_args
+
+from msgspec.structs import replace
+
+from dalitf_reports.errors import InputError
+from dalitf_reports.model.categories import category_of
+from dalitf_reports.model.cells import cell_of
+from dalitf_reports.model.facts import differences, facts_of
+from dalitf_reports.model.grid import grid_status_of
+from dalitf_reports.model.results import FAILURES, Result, Run, Verdict
+from dalitf_reports.model.waivers import is_undefined
+from dalitf_reports.storage.compact import compact
+from dalitf_reports.storage.inputs import RunFile
+
+Kind = Literal["regressed", "removed", "fixed", "added", "changed"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+_RAN = ("passed", *FAILURES)
+_AGAINST = ("failed", "warning")
+
+
+class Change(NamedTuple):
+    id: str
+    old: Result | None
+    new: Result | None
+
+
+@dataclass
+class Comparison:
+    """One cell. `old` is None for a new cell, and `new` for one that is gone."""
+
+    label: str
+    old: Run | None
+    new: Run | None
+    changes: dict[Kind, list[Change]] = field(default_factory=dict)
+    environment: list[tuple[str, str, str]] = field(default_factory=list)
+
+    @property
+    def regressed(self) -> bool:
+        if self.old is None or self.new is None:
+            return self.new is None
+        lost = "regressed" in self.changes or "removed" in self.changes
+        return lost or _broke_down(self.old, self.new)
+
+    @property
+    def unchanged(self) -> bool:
+        if self.old is None or self.new is None or self.regressed:
+            return False
+        same_standing = grid_status_of(self.old) == grid_status_of(self.new)
+        return same_standing and not self.changes and not self.environment
+
+
+def compare_all(old: Sequence[RunFile], new: Sequence[RunFile]) -> list[Comparison]:
+    """Two single runs are a pair whatever their cells, as before and after an upgrade."""
+    if len(old) == len(new) == 1:
+        return [compare(old[0].run, new[0].run)]
+    before, after = _by_cell(old), _by_cell(new)
+    comparisons = [
+        compare(before[label], after[label])
+        if label in before and label in after
+        else Comparison(label, before.get(label), after.get(label))
+        for label in before | after
+    ]
+    return sorted(comparisons, key=lambda comparison: not comparison.regressed)
+
+
+def compare(old: Run, new: Run) -> Comparison:
+    before, after = _by_id(old), _by_id(new)
+    undefined = {waiver.id for waiver in (*old.waivers, *new.waivers) if is_undefined(waiver)}
+    ran_before = any(result.status in _RAN for result in old.results)
+    changes: dict[Kind, list[Change]] = defaultdict(list)
+    for check in before | after:
+        change = Change(check, before.get(check), after.get(check))
+        if kind := _kind(change, undefined, ran_before):
+            changes[kind].append(change)
+    return Comparison(
+        str(cell_of(new)),
+        old,
+        new,
+        {kind: changes[kind] for kind in KINDS if kind in changes},
+        differences(_facts(old), _facts(new)),
+    )
+
+
+def _kind(change: Change, undefined: set[str], ran_before: bool) -> Kind | None:
+    _, old, new = change
+    if new is None:
+        return "removed"
+    # A failure is news only if the old run got as far as running checks.
+    if ran_before and category_of(new) in _AGAINST and not (old and category_of(old) in _AGAINST):
+        return "regressed"
+    if old is None:
+        return "added"
+    if (old.status, category_of(old), old.waiver) == (new.status, category_of(new), new.waiver):
+        return None
+    if old.status in _RAN and new.status not in _RAN:
+        return "regressed"
+    # Undefined behaviour passes on one night and fails on the next, with nothing changed.
+    if old.waiver in undefined or new.waiver in undefined:
+        return "changed"
+    if old.status == "passed" and new.status in FAILURES and new.level != "INFO":
+        return "regressed"
+    return "fixed" if old.status in FAILURES and new.status == "passed" else "changed"
+
+
+def _broke_down(old: Run, new: Run) -> bool:
+    worst_first = get_args(Verdict)
+    worse = worst_first.index(new.verdict) < worst_first.index(old.verdict)
+    if worse and new.verdict == "not_conformant" and old.problem:
+        # The old run said nothing about the plugin, so only its checks can show a regression.
+        return False
+    failed = new.verdict in ("not_conformant", "incomplete")
+    return (worse and failed) or (new.problem is not None and old.problem is None)
+
+
+def _facts(run: Run) -> dict[str, str]:
+    # A compact copy has shortened paths, which are no change.
+    facts = facts_of(compact(replace(run, results=())).environment) | {"Tier": run.tier}
+    facts.pop("Command", None)
+    return facts
+
+
+def _by_id(run: Run) -> dict[str, Result]:
+    """Of a check that stands twice, a failure counts."""
+    results: dict[str, Result] = {}
+    for result in run.results:
+        if result.id not in results or not results[result.id].unwaived_failure:
+            results[result.id] = result
+    return results
+
+
+def _by_cell(found: Sequence[RunFile]) -> dict[str, Run]:
+    cells: dict[str, RunFile] = {}
+    for item in found:
+        label = str(cell_of(item.run))
+        if label in cells:
+            raise InputError(
+                f"{cells[label].path} and {item.path} are both runs of {label}: "
+                "keep one, or join shards with `dalitf merge`"
+            )
+        cells[label] = item
+    return {label: item.run for label, item in cells.items()}

@@ -1,0 +1,1 @@
+"""The data model: requirements, results, waivers and verdicts. It reads and writes no file."""

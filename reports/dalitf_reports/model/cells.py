@@ -1,0 +1,65 @@
+"""Where a run stands in the version grid, and what it is called."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dalitf_reports.model.catalogue import Tier, release
+from dalitf_reports.model.results import Run
+from dalitf_reports.text import first_line
+
+
+class GridCell(NamedTuple):
+    """TensorFlow is named by its minor version, so a patch release stays in its cell."""
+
+    subject: str
+    tier: Tier
+    dali: str
+    tensorflow: str
+
+    def __str__(self) -> str:
+        return f"{self.subject}, TensorFlow {self.tensorflow}, DALI {self.dali}, {self.tier}"
+
+
+def cell_of(run: Run) -> GridCell:
+    environment = run.environment
+    plugin = environment.plugin
+    minor = ".".join(release(environment.tensorflow).split(".")[:2])
+    return GridCell(
+        subject=first_line(plugin.name, 80) + (" (plugin-dir)" if plugin.directory else ""),
+        tier=run.tier,
+        dali=release(environment.dali) if environment.dali else "unknown",
+        tensorflow=minor if environment.tensorflow else "unknown",
+    )
+
+
+def labels(runs: Sequence[Run]) -> list[str]:
+    """A name for each run, no two alike."""
+    seen: Counter[str] = Counter()
+    names = []
+    for run in runs:
+        name = str(cell_of(run)) + (f", shard {first_line(run.shard, 20)}" if run.shard else "")
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name}, run {seen[name]}")
+    return names
+
+
+def slugs(runs: Sequence[Run]) -> list[str]:
+    """A name for each run that suits files and links, no two alike."""
+    taken: dict[str, None] = {}
+    for run in runs:
+        cell = cell_of(run)
+        words = f"{cell.subject}-tf{cell.tensorflow}-dali{cell.dali}-{cell.tier}".lower()
+        slug = stem = re.sub(r"[^a-z0-9.]+", "-", words).strip("-.")
+        number = 1
+        while slug in taken:
+            number += 1
+            slug = f"{stem}-{number}"
+        taken[slug] = None
+    return list(taken)
+
+
+def version_order(version: str) -> tuple[tuple[int, str], ...]:
+    """Sorts 2.9 before 2.10, and `unknown` last."""
+    return tuple((len(part), part) for part in version.split("."))

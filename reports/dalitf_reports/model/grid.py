@@ -1,0 +1,110 @@
+"""The version grid: one table for each subject and tier, of DALI against TensorFlow."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from dalitf_reports.model.catalogue import TIERS, Tier
+from dalitf_reports.model.categories import count_by_category
+from dalitf_reports.model.cells import cell_of, version_order
+from dalitf_reports.model.results import Run
+from dalitf_reports.model.verdict import MEANINGS
+
+
+class GridStatus(NamedTuple):
+    """How a cell is shown. Each has a sign and words of its own, so colour is never needed."""
+
+    sign: str
+    short: str
+    words: str
+    tone: Literal["good", "fair", "bad", "open", "void"]
+    meaning: str
+
+
+GRID_STATUSES = {
+    "conformant": GridStatus("✓", "pass", "conformant", "good", MEANINGS["conformant"]),
+    "conformant_with_waivers": GridStatus(
+        "✓*", "pass", "conformant with waivers", "good", MEANINGS["conformant_with_waivers"]
+    ),
+    "accepted_with_local_waivers": GridStatus(
+        "~", "local", "accepted with local waivers", "fair", MEANINGS["accepted_with_local_waivers"]
+    ),
+    "partial": GridStatus("◐", "partial", "partial", "fair", MEANINGS["partial"]),
+    "incomplete": GridStatus("?", "incomplete", "incomplete", "open", MEANINGS["incomplete"]),
+    "not_conformant": GridStatus(
+        "✗", "fail", "not conformant", "bad", "a MUST did not pass and has no waiver"
+    ),
+    "load": GridStatus("✗", "no load", "does not load", "bad", "not conformant: the import fails"),
+    "build": GridStatus(
+        "⊘", "no build", "does not build", "void", "not conformant: the plugin does not compile"
+    ),
+    "install": GridStatus(
+        "⊖", "no install", "cannot be installed", "void", "the packages do not install together"
+    ),
+    "network": GridStatus(
+        "↯", "network", "network failure", "open", "a download failed: nothing is known of the cell"
+    ),
+}
+
+
+class Grid(NamedTuple):
+    """`cells` maps (DALI, TensorFlow) to positions in the list of runs."""
+
+    subject: str
+    tier: Tier
+    dalis: list[str]
+    tensorflows: list[str]
+    cells: dict[tuple[str, str], list[int]]
+
+
+def grid_status_of(run: Run) -> GridStatus:
+    kind = run.problem.kind if run.problem else ""
+    return GRID_STATUSES.get(kind, GRID_STATUSES[run.verdict])
+
+
+def legend(runs: Sequence[Run]) -> list[GridStatus]:
+    shown = set(map(grid_status_of, runs))
+    return [standing for standing in GRID_STATUSES.values() if standing in shown]
+
+
+def key_figure(run: Run) -> str:
+    """The one count that says most about a run."""
+    counts = count_by_category(run.results)
+    if grid_status_of(run) != GRID_STATUSES[run.verdict]:
+        return ""
+    for outcome in ("failed", "not_run", "waived"):
+        if counts[outcome]:
+            return f"{counts[outcome]:,} {outcome.replace('_', ' ')}"
+    return f"{counts['passed'] + counts['mended']:,} passed"
+
+
+def grids(runs: Sequence[Run]) -> list[Grid]:
+    """The stock plugin and the newest DALI come first. The grids of a tier share their columns."""
+    tables: dict[tuple[str, Tier], dict[tuple[str, str], list[int]]] = defaultdict(dict)
+    for position, cell in enumerate(map(cell_of, runs)):
+        table = tables[cell.subject, cell.tier]
+        table.setdefault((cell.dali, cell.tensorflow), []).append(position)
+    columns: dict[Tier, set[str]] = defaultdict(set)
+    for (_, tier), cells in tables.items():
+        columns[tier] |= {tensorflow for _, tensorflow in cells}
+    found = [
+        Grid(
+            subject,
+            tier,
+            sorted({dali for dali, _ in cells}, key=version_order, reverse=True),
+            sorted(columns[tier], key=version_order),
+            cells,
+        )
+        for (subject, tier), cells in tables.items()
+    ]
+    return sorted(found, key=lambda g: (TIERS.index(g.tier), g.subject != "nvidia", g.subject))
+
+
+def in_grid_order(runs: Sequence[Run]) -> list[Run]:
+    return [
+        runs[position]
+        for grid in grids(runs)
+        for dali in grid.dalis
+        for tensorflow in grid.tensorflows
+        for position in grid.cells.get((dali, tensorflow), ())
+    ]

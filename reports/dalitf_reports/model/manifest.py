@@ -1,0 +1,16 @@
+"""The manifest: what a run of one suite version owes, known without TensorFlow."""
+
+import msgspec
+
+from dalitf_reports.model.catalogue import Check, Requirement
+from dalitf_reports.model.results import Waiver
+
+MANIFEST_FORMAT = 1
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    version: int
+    suite: str
+    requirements: tuple[Requirement, ...]
+    checks: tuple[Check, ...]
+    waivers: tuple[Waiver, ...]

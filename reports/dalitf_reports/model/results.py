@@ -1,0 +1,161 @@
+"""The contents of `results.json`, from which every report is made."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from dalitf_reports.model.catalogue import Level, Requirement, Scope, Target, Tier
+
+SCHEMA_VERSION = 1
+
+Status = Literal["passed", "failed", "crashed", "timeout", "not_applicable", "not_run"]
+FAILURES: tuple[Status, ...] = ("failed", "crashed", "timeout")
+Verdict = Literal[
+    "not_conformant",
+    "incomplete",
+    "partial",
+    "accepted_with_local_waivers",
+    "conformant_with_waivers",
+    "conformant",
+]
+
+
+class ExpectedFailure(Struct, frozen=True, omit_defaults=True):
+    """One way in which a waived check may end. `message` is a regular expression."""
+
+    status: Literal["passed", "failed", "crashed", "timeout"]
+    message: str = ""
+    signal: str = ""
+
+
+class Waiver(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Excuses the named checks, if they fail in one of the listed ways."""
+
+    id: str
+    checks: tuple[str, ...]
+    reason: str
+    ways: tuple[ExpectedFailure, ...]
+    scope: Scope = Scope()
+    origin: Literal["shipped", "local"] = "local"
+
+
+class Triage(Struct, frozen=True, omit_defaults=True):
+    """How the same check ended on the reference plugin, in the same environment."""
+
+    status: Status
+    message: str = ""
+
+
+class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How one check ended.
+
+    `waiver` is the ID of the waiver that excuses it. On a pass it marks the fault as fixed.
+    `kind` is `load` if the plugin did not load, so that the check itself never started.
+    """
+
+    id: str
+    requirement: str
+    area: str
+    level: Level
+    status: Status
+    waiver: str | None
+    message: str
+    seconds: float = 0.0
+    kind: str = ""
+    signal: str = ""
+    flaky: bool = False
+    stack: str = ""
+    output: str = ""
+    reproduce: str = ""
+    triage: Triage | None = None
+
+    @property
+    def unwaived_failure(self) -> bool:
+        return self.status in FAILURES and self.waiver is None
+
+
+class Library(Struct, frozen=True, omit_defaults=True):
+    """A native library of the subject. `error` says why it was passed over."""
+
+    path: str
+    sha256: str
+    error: str = ""
+
+
+class Plugin(Struct, frozen=True, kw_only=True):
+    """The subject: `name` is the value of `--plugin`, and `directory` that of `--plugin-dir`."""
+
+    name: str
+    directory: str | None = None
+    version: str = ""
+    has_loader: bool = True
+    library: Library | None = None
+    passed_over: tuple[Library, ...] = ()
+
+
+class Gpu(Struct, frozen=True):
+    name: str
+    memory_mib: int
+
+
+class Environment(Struct, frozen=True, kw_only=True):
+    """What was tested, on what, and how. What could not be found out is empty.
+
+    `lacks` names the `HOST_FEATURES` that the host did not offer.
+    """
+
+    suite: str
+    plugin: Plugin
+    python: str = ""
+    tensorflow: str = ""
+    keras: str = ""
+    dali: str = ""
+    numpy: str = ""
+    platform: str = ""
+    cpu: str = ""
+    cores: int = 0
+    gpus: tuple[Gpu, ...] = ()
+    driver: str = ""
+    cuda_libraries: tuple[str, ...] = ()
+    seed: int = 0
+    depth: float = 1.0
+    command: str = ""
+    notes: tuple[str, ...] = ()
+    lacks: tuple[str, ...] = ()
+
+
+class Problem(Struct, frozen=True):
+    """What kept a whole run from its normal end.
+
+    `load` and `build` are the subject's faults; the other kinds say nothing about it.
+    """
+
+    kind: Literal[
+        "load", "build", "install", "network", "environment", "hardware", "interrupted", "harness"
+    ]
+    message: str
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    """One run of the suite. `subset` is true if some of the suite's checks were left out.
+
+    `shard` is `2/4` for the second of four shards, which holds only its own checks' results.
+    """
+
+    schema_version: int
+    verdict: Verdict
+    tier: Tier
+    subset: bool = False
+    shard: str = ""
+    problem: Problem | None = None
+    started: str = ""
+    seconds: float = 0.0
+    environment: Environment
+    results: tuple[Result, ...]
+    requirements: tuple[Requirement, ...] = ()
+    waivers: tuple[Waiver, ...] = ()
+
+
+def target_of(environment: Environment, tier: Tier) -> Target:
+    has_loader = environment.plugin.has_loader
+    return Target(environment.dali, environment.tensorflow, tier, has_loader, environment.lacks)

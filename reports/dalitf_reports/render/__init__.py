@@ -1,0 +1,1 @@
+"""Renders runs as HTML, Markdown, JUnit XML, a badge and terminal text."""

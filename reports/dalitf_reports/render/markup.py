@@ -1,0 +1,45 @@
+"""Markdown's building blocks. Whatever text goes in stays text."""
+
+import html
+import re
+from collections.abc import Iterable, Sequence
+
+from dalitf_reports.text import printable
+
+# GitHub drops a step summary above 1 MiB in silence. Half leaves room for a report and a diff.
+SUMMARY_LIMIT = 500_000
+_SPECIAL = re.compile(r"[\\`*\[\]|~#@$]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
+_LIST_MARK = re.compile(r"^(\d*)([-+=]|(?<=\d)[.)](?= |$))")
+
+
+def inline(text: str) -> str:
+    """One line that is safe in a heading, a list item or a table's cell."""
+    line = html.escape(" ".join(printable(text).split()), quote=False)
+    return _LIST_MARK.sub(r"\1\\\2", _SPECIAL.sub(r"\\\g<0>", line))
+
+
+def preformatted(text: str) -> str:
+    return f"<pre>{html.escape(printable(text), quote=False).replace('|', '&#124;')}</pre>"
+
+
+def command(text: str) -> str:
+    """A fenced block, so that the command can also be copied from the raw file."""
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+    return f"{fence}sh\n{printable(text)}\n{fence}"
+
+
+def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """The cells are Markdown already."""
+    return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *rows))
+
+
+def fit_step_summary(blocks: Iterable[str], rest: str) -> str:
+    """As many whole blocks as fit a step summary, and then `rest`, if some did not."""
+    kept, room = [], SUMMARY_LIMIT - len(rest) - 3
+    for block in blocks:
+        room -= len(block.encode()) + 2
+        if room < 0:
+            kept.append(rest)
+            break
+        kept.append(block)
+    return "\n\n".join(kept) + "\n"

@@ -1,0 +1,58 @@
+"""The report as one HTML file that works offline."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from importlib.resources import files
+
+import msgspec
+from markupsafe import Markup
+
+from dalitf_reports.model.benchmark import Benchmark
+from dalitf_reports.model.cells import labels, slugs
+from dalitf_reports.model.grid import grid_status_of, grids, key_figure, legend
+from dalitf_reports.model.results import Run
+from dalitf_reports.model.verdict import CERTIFYING
+from dalitf_reports.render.page_data import page_data
+from dalitf_reports.render.plots import plots_of, title_of
+from dalitf_reports.render.templating import TEMPLATES
+
+_STYLES = ("page.css", "results.css")
+_SCRIPTS = ("data.js", "widgets.js", "findings.js", "run.js", "compare.js", "router.js")
+
+
+def render_page(runs: Sequence[Run], benchmarks: Sequence[Benchmark] = ()) -> str:
+    style, script = _joined(_STYLES), _joined(_SCRIPTS)
+    # Without a `<`, nothing in the data can end its element or open a comment.
+    data = msgspec.json.encode(page_data(runs)).decode().replace("<", "\\u003c")
+    return TEMPLATES.get_template("page.html").render(
+        cells=[
+            {
+                "slug": slug,
+                "label": label,
+                "standing": grid_status_of(run),
+                "figure": key_figure(run),
+            }
+            for slug, label, run in zip(slugs(runs), labels(runs), runs, strict=True)
+        ],
+        grids=grids(runs),
+        legend=legend(runs),
+        certified=sum(run.verdict in CERTIFYING for run in runs),
+        suites=sorted({item.environment.suite for item in runs}),
+        latest=max((run.started[:10] for run in runs), default=""),
+        benchmarks=[(title_of(benchmark), plots_of(benchmark)) for benchmark in benchmarks],
+        style=Markup(style),
+        script=Markup(script),
+        data=Markup(data),
+        policy=f"default-src 'none'; style-src {_source(style)}; script-src {_source(script)}",
+    )
+
+
+def _joined(names: Sequence[str]) -> str:
+    folder = files("dalitf_reports.render") / "templates"
+    return "\n".join((folder / name).read_text(encoding="utf-8") for name in names)
+
+
+def _source(text: str) -> str:
+    """The Content Security Policy lets the browser run this very text, and nothing else."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

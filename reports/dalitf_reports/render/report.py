@@ -1,0 +1,61 @@
+"""The files of a report, by format."""
+
+from collections.abc import Collection, Sequence
+from itertools import count
+from pathlib import Path
+
+from dalitf_reports.model.benchmark import Benchmark
+from dalitf_reports.model.cells import slugs
+from dalitf_reports.model.grid import in_grid_order
+from dalitf_reports.model.results import Run
+from dalitf_reports.render.badge import render_badge
+from dalitf_reports.render.junit import render_junit_files
+from dalitf_reports.render.markdown import render_markdown
+from dalitf_reports.render.page import render_page
+from dalitf_reports.storage.compact import encode_compact, encode_compact_benchmark
+from dalitf_reports.storage.output import write_files
+from dalitf_reports.storage.results import JUNIT_NAME
+
+DEFAULT_FORMATS = ("html", "markdown", "junit", "badge")
+FORMATS = (*DEFAULT_FORMATS, "compact")
+
+
+def write_report(
+    runs: Sequence[Run],
+    benchmarks: Sequence[Benchmark],
+    folder: Path,
+    formats: Collection[str] = DEFAULT_FORMATS,
+) -> list[Path]:
+    """Renders everything before it writes anything."""
+    runs = in_grid_order(runs)
+    files = {}
+    if "html" in formats:
+        files["index.html"] = render_page(runs, benchmarks).encode()
+    if "markdown" in formats:
+        files["summary.md"] = render_markdown(runs, benchmarks).encode()
+    parts = render_junit_files(runs) if "junit" in formats and runs else []
+    files |= {_junit_name(number): part for number, part in enumerate(parts, 1)}
+    if "badge" in formats and runs:
+        files["badge.svg"] = render_badge(runs).encode()
+    if "compact" in formats:
+        names = (f"{slug}.json.gz" for slug in slugs(runs))
+        files |= dict(zip(names, map(encode_compact, runs), strict=True))
+        for number, benchmark in enumerate(benchmarks, 1):
+            files[f"bench-{number}-{benchmark.device}.json"] = encode_compact_benchmark(benchmark)
+    write_files(folder, files)
+    if parts:
+        _remove_stale_parts(folder, len(parts) + 1)
+    return [folder / name for name in files]
+
+
+def _junit_name(number: int) -> str:
+    return JUNIT_NAME if number == 1 else f"junit.part{number}.xml"
+
+
+def _remove_stale_parts(folder: Path, first: int) -> None:
+    """An earlier, larger report's parts would be read as belonging to this one."""
+    for number in count(first):
+        stale = folder / _junit_name(number)
+        if not stale.is_file():
+            return
+        stale.unlink()

@@ -1,0 +1,203 @@
+"""The journal: one JSON line per event, written as it happens, and the run that it adds up to."""
+
+from collections.abc import Iterable
+from typing import TypeAlias, get_args
+
+import msgspec
+from msgspec import Struct
+
+from dalitf_reports.errors import InputError
+from dalitf_reports.model.catalogue import Check, Requirement, Tier
+from dalitf_reports.model.results import (
+    SCHEMA_VERSION,
+    Environment,
+    Problem,
+    Result,
+    Run,
+    Status,
+    Waiver,
+    target_of,
+)
+from dalitf_reports.model.verdict import decide
+
+JOURNAL_FORMAT = 1
+
+
+class Opened(Struct, frozen=True, kw_only=True, tag="opened"):
+    """The first line: what the run owes."""
+
+    version: int = JOURNAL_FORMAT
+    started: str
+    tier: Tier
+    subset: bool
+    shard: str = ""
+    environment: Environment
+    checks: tuple[Check, ...]
+    requirements: tuple[Requirement, ...]
+    waivers: tuple[Waiver, ...]
+
+
+class Probed(Struct, frozen=True, tag="probed"):
+    """The environment as a worker found it on loading the subject."""
+
+    environment: Environment
+
+
+class Finished(Struct, frozen=True, tag="result"):
+    result: Result
+
+
+class Stopped(Struct, frozen=True, tag="problem"):
+    problem: Problem
+
+
+Event: TypeAlias = Opened | Probed | Finished | Stopped
+_DECODER = msgspec.json.Decoder(Event)
+_EVENT_TYPES = {event.__struct_config__.tag for event in get_args(Event)}
+
+
+class _Header(Struct):
+    """The keys that every version of the journal has."""
+
+    type: str
+    version: int = JOURNAL_FORMAT
+
+
+def encode_event(event: Event) -> bytes:
+    return msgspec.json.encode(event) + b"\n"
+
+
+def decode_event(line: bytes | str) -> Event:
+    event: Event = _DECODER.decode(line)
+    return event
+
+
+def blank_result(check: Check, requirement: Requirement, status: Status, message: str) -> Result:
+    return Result(
+        id=check.id,
+        requirement=requirement.id,
+        area=requirement.area,
+        level=requirement.level,
+        status=status,
+        waiver=None,
+        message=message,
+    )
+
+
+def build_identity(environment: Environment) -> tuple[str, ...]:
+    """What must be equal for results from several workers or shards to describe one build."""
+    library = environment.plugin.library
+    return (
+        f"suite {environment.suite}",
+        f"Python {environment.python}",
+        f"TensorFlow {environment.tensorflow}",
+        f"Keras {environment.keras}",
+        f"DALI {environment.dali}",
+        f"plugin {environment.plugin.name} {environment.plugin.version}",
+        f"library {library.sha256 if library else 'none'}",
+    )
+
+
+class RunBuilder:
+    """Adds up events, and gives every check that is owed exactly one result."""
+
+    def __init__(self, opened: Opened) -> None:
+        self.opened = opened
+        self.environment = opened.environment
+        self.problem: Problem | None = None
+        self.results: dict[str, Result] = {}
+        self._owed = {check.id for check in opened.checks}
+        self._probed = False
+
+    def add(self, event: Event) -> None:
+        if isinstance(event, Probed):
+            self._add_environment(event.environment)
+        elif isinstance(event, Finished):
+            self._add_result(event.result)
+        elif isinstance(event, Stopped):
+            self.problem = self.problem or event.problem
+
+    def close(self, seconds: float = 0.0) -> Run:
+        requirements = {requirement.id: requirement for requirement in self.opened.requirements}
+        target = target_of(self.environment, self.opened.tier)
+        why = self.problem.message.partition("\n")[0] if self.problem else "no result arrived"
+        results = []
+        for check in self.opened.checks:
+            result = self.results.get(check.id)
+            if result is None:
+                outside = check.scope.excludes(target)
+                status: Status = "not_applicable" if outside else "not_run"
+                result = blank_result(
+                    check, requirements[check.requirement], status, outside or why
+                )
+            results.append(result)
+        results += [result for result in self.results.values() if result.id not in self._owed]
+        used = {result.requirement for result in results}
+        return Run(
+            schema_version=SCHEMA_VERSION,
+            verdict=decide(
+                results, self.opened.waivers, subset=self.opened.subset, problem=self.problem
+            ),
+            tier=self.opened.tier,
+            subset=self.opened.subset,
+            shard=self.opened.shard,
+            problem=self.problem,
+            started=self.opened.started,
+            seconds=round(seconds, 1),
+            environment=self.environment,
+            results=tuple(results),
+            requirements=tuple(r for r in self.opened.requirements if r.id in used),
+            waivers=self.opened.waivers,
+        )
+
+    def _add_environment(self, environment: Environment) -> None:
+        if not self._probed:
+            self.environment, self._probed = environment, True
+            return
+        pairs = zip(build_identity(self.environment), build_identity(environment), strict=True)
+        if differences := [f"{one} against {other}" for one, other in pairs if one != other]:
+            self._fault(f"the workers' environments differ: {'; '.join(differences)}")
+
+    def _add_result(self, result: Result) -> None:
+        if result.id not in self._owed:
+            self._fault(f"the manifest is out of date: it does not list {result.id}")
+        earlier = self.results.get(result.id)
+        if earlier:
+            self._fault(f"{result.id} ran twice")
+        if earlier is None or not earlier.unwaived_failure:
+            self.results[result.id] = result
+
+    def _fault(self, message: str) -> None:
+        self.add(Stopped(Problem("harness", message)))
+
+
+def read_journal(lines: Iterable[bytes], name: str) -> RunBuilder:
+    events: list[Event] = []
+    for line in lines:
+        try:
+            header = msgspec.json.decode(line, type=_Header)
+            if not events and header.version > JOURNAL_FORMAT:
+                raise InputError(
+                    f"{name}: has journal version {header.version}, and this suite reads up to "
+                    f"{JOURNAL_FORMAT}: upgrade the suite"
+                )
+            if header.type in _EVENT_TYPES:
+                events.append(decode_event(line))
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            break  # The writer was cut off in this line.
+    if not events or not isinstance(events[0], Opened):
+        raise InputError(f"{name}: is not a journal of this suite, or its first line is cut off")
+    known = {requirement.id for requirement in events[0].requirements}
+    if any(check.requirement not in known for check in events[0].checks):
+        raise InputError(f"{name}: is damaged: its first line lacks a check's requirement")
+    builder = RunBuilder(events[0])
+    for event in events[1:]:
+        builder.add(event)
+    return builder
+
+
+def replay(lines: Iterable[bytes], name: str) -> Run:
+    """The run of a journal whose writer never got to `results.json`. It is never a pass."""
+    builder = read_journal(lines, name)
+    builder.add(Stopped(Problem("interrupted", "the run was cut off; this is its journal")))
+    return builder.close()

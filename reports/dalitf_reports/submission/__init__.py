@@ -1,0 +1,1 @@
+"""Packs runs into a bundle, and verifies a bundle."""

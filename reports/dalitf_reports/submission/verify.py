@@ -1,0 +1,157 @@
+"""Checking a submission against the manifest of the release that made each run."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from dalitf_reports.errors import InputError
+from dalitf_reports.model.manifest import Manifest
+from dalitf_reports.model.results import Result, Run
+from dalitf_reports.storage.journal import build_identity, read_journal
+from dalitf_reports.storage.migrations import migrate
+from dalitf_reports.storage.results import (
+    JOURNAL_NAME,
+    RESULTS_NAME,
+    decode_run,
+    decode_versioned,
+    encode_json,
+    journal_lines,
+)
+from dalitf_reports.submission.attestation import sha256
+from dalitf_reports.submission.audit import Audit, audit
+from dalitf_reports.submission.bundle import (
+    ATTESTATION_NAME,
+    BUNDLE_FORMAT,
+    EVIDENCE_NAMES,
+    INDEX_NAME,
+    STATEMENT_NAME,
+    WAIVERS_NAME,
+    Index,
+    derived_files,
+)
+from dalitf_reports.text import first_line, join_truncated
+
+
+class VerifiedRun(NamedTuple):
+    folder: str
+    run: Run
+    audit: Audit
+    has_journal: bool
+
+    @property
+    def digest(self) -> str:
+        library = self.run.environment.plugin.library
+        return library.sha256 if library else ""
+
+
+class Verification(NamedTuple):
+    """`findings` concern the bundle as a whole; each run has its own."""
+
+    statement: str
+    findings: list[str]
+    runs: list[VerifiedRun]
+    libraries: Sequence[tuple[str, str]]
+
+    @property
+    def accepted(self) -> bool:
+        return not self.findings and not any(run.audit.findings for run in self.runs)
+
+
+def verify(
+    files: Mapping[str, bytes],
+    name: str,
+    manifest: Manifest,
+    libraries: Sequence[tuple[str, str]] = (),
+    earlier_manifest: Callable[[str], Manifest | None] = lambda _: None,
+) -> Verification:
+    """`libraries` are names and digests, of which at least one must have been tested.
+
+    `earlier_manifest` gives the manifest of a release other than that of `manifest`.
+    """
+    if INDEX_NAME not in files:
+        raise InputError(f"{name}: is not a bundle of this suite: it holds no {INDEX_NAME}")
+    index = decode_versioned(
+        files[INDEX_NAME], f"{name}: {INDEX_NAME}", Index, "bundle", "bundle_version", BUNDLE_FORMAT
+    )
+    findings = list(_inventory(files, index))
+    runs = []
+    for folder in dict.fromkeys(index.runs):
+        if (path := f"{folder}/{RESULTS_NAME}") in files:
+            run = decode_run(files[path], f"{name}: {path}")
+            release = run.environment.suite
+            own = manifest if release == manifest.suite else earlier_manifest(release)
+            if own is None:
+                raise InputError(
+                    f"{name}: {folder} comes from suite version {first_line(release)}, which is "
+                    f"unknown to this one, {manifest.suite}: upgrade the suite"
+                )
+            runs.append(_verify_run(folder, run, files, own))
+    if not runs:
+        findings.append("it holds no run")
+    if libraries and not {digest for _, digest in libraries} & {run.digest for run in runs}:
+        given = join_truncated([f"{library} (SHA-256 {digest})" for library, digest in libraries])
+        findings.append(f"no run tested the given library: {given}")
+    statement = files.get(STATEMENT_NAME, b"").decode(errors="backslashreplace")
+    return Verification(statement, findings, runs, libraries)
+
+
+def _inventory(files: Mapping[str, bytes], index: Index) -> Iterator[str]:
+    def in_each_run(*names: str) -> set[str]:
+        return {STATEMENT_NAME} | {f"{folder}/{name}" for folder in index.runs for name in names}
+
+    held = files.keys() - {INDEX_NAME}
+    owed = in_each_run(RESULTS_NAME, WAIVERS_NAME, ATTESTATION_NAME) | index.files.keys()
+    allowed = in_each_run(*EVIDENCE_NAMES, WAIVERS_NAME, ATTESTATION_NAME) & index.files.keys()
+    edited = {name for name in held & allowed if sha256(files[name]) != index.files[name]}
+    for what, names in (
+        ("files that are missing", owed - held),
+        ("files that do not belong", held - allowed),
+        ("files that were edited, as their digests show", edited),
+    ):
+        if names:
+            yield f"{what}: {join_truncated(sorted(names))}"
+
+
+def _verify_run(
+    folder: str, run: Run, files: Mapping[str, bytes], manifest: Manifest
+) -> VerifiedRun:
+    verdict, findings = audit(run, manifest)
+    for path, document in derived_files(run, folder, files).items():
+        if path in files and not _same_json(files[path], document):
+            findings.append(f"{path} does not follow from the run's files")
+    journal = files.get(f"{folder}/{JOURNAL_NAME}")
+    if journal is not None:
+        findings += _against_journal(run, journal)
+    return VerifiedRun(folder, run, Audit(verdict, findings), journal is not None)
+
+
+def _same_json(data: bytes, document: object) -> bool:
+    try:
+        return bool(msgspec.json.decode(data) == msgspec.json.decode(encode_json(document)))
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return False
+
+
+def _against_journal(run: Run, journal: bytes) -> Iterator[str]:
+    try:
+        logged = migrate(read_journal(journal_lines(journal), JOURNAL_NAME).close())
+    except InputError:
+        yield "its journal cannot be read"
+        return
+    endings = {result.id: _ending(result) for result in logged.results}
+    if edited := [r.id for r in run.results if endings.get(r.id) != _ending(r)]:
+        yield f"results that were edited, as the journal shows: {join_truncated(edited)}"
+    if _setting(logged) != _setting(run):
+        yield "the journal tells of another build, tier, selection or ending than the results"
+
+
+def _ending(result: Result) -> tuple[str, ...]:
+    """All that decides whether a waiver describes the result."""
+    return result.status, result.kind, result.signal, result.message
+
+
+def _setting(run: Run) -> tuple[object, ...]:
+    environment = run.environment
+    settings = (environment.plugin.has_loader, environment.depth, run.tier, run.subset)
+    return (*build_identity(environment), *settings, run.problem is None)

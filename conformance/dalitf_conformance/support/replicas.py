@@ -7,14 +7,14 @@ import tensorflow as tf
 
 from dalitf_conformance.support.bridge import Bridge, Dataset, Device
 
-# Several workers share a card.
+# Small, because several test processes share one GPU.
 _LOGICAL_GPU_MEGABYTES = 256
 
 
 def replicas(bridge: Bridge, logical: int) -> list[Bridge]:
     """A bridge for each of several physical GPUs, or else for `logical` parts of the one device.
 
-    No op may have run before: TensorFlow fixes its devices at the first.
+    No op may have run before: the first op freezes the list of devices.
     """
     kind = bridge.device.kind
     physical = tf.config.list_physical_devices(kind.upper())
@@ -31,13 +31,13 @@ def replicas(bridge: Bridge, logical: int) -> list[Bridge]:
 
 
 def mirrored(bridges: Sequence[Bridge]) -> Any:
-    """NCCL, the default reduction, does not run on logical devices."""
+    """A `MirroredStrategy` without NCCL, which does not run on logical devices."""
     names = [bridge.device.name for bridge in bridges]
     return tf.distribute.MirroredStrategy(names, tf.distribute.ReductionToOneDevice())
 
 
 def per_replica(strategy: Any, shard: Callable[[int], Dataset], *, on_device: bool = True) -> Any:
-    """`shard(n)` for replica n: on its device, or else on the CPU and fetched from there."""
+    """Give `shard(n)` to replica n. Without `on_device`, TensorFlow fetches it from the CPU."""
     options = tf.distribute.InputOptions(
         experimental_replication_mode=tf.distribute.InputReplicationMode.PER_REPLICA,
         experimental_place_dataset_on_device=on_device,

@@ -1,4 +1,7 @@
-"""TensorFlow's stream does not wait for CUDA's default stream, which a null handle names."""
+"""Mutants that need a GPU.
+
+A null stream handle means CUDA's default stream, and TensorFlow's stream does not wait for it.
+"""
 
 from mutation.patches import patch
 

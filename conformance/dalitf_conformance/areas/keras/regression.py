@@ -15,7 +15,7 @@ SAMPLES = BATCH_SIZE * STEPS_PER_EPOCH
 # Eighths are exact in the reduced precision in which a GPU may multiply matrices.
 FEATURES = (noise("uint8", (SAMPLES, 4)) % 17).astype(np.float32) / 8 - 1
 TRUTH = np.array([[2], [-3], [1], [4]], np.float32)
-# With noise, every batch pulls the weights its own way, so a lost or repeated one shows.
+# With noise, each batch changes the weights differently, so a lost or repeated one is seen.
 TARGETS = FEATURES @ TRUTH + (noise("int8", (SAMPLES, 1), seed=1) // 16).astype(np.float32) / 8
 
 
@@ -26,9 +26,9 @@ def dataset_of(bridge: Bridge, *outputs: Array, **reading: Any) -> Dataset:
 
 
 def compiled(model: Any, loss: Any, rate: float = RATE, **options: Any) -> Any:
-    """With plain gradient descent and without XLA, which needs a CUDA toolkit on a GPU."""
+    """Compile with plain gradient descent and without XLA, which needs a CUDA toolkit on a GPU."""
     optimizer = tf.keras.optimizers.SGD(rate)
-    # Keras 2's optimizers have a switch of their own, which is no argument in Keras 3.
+    # Keras 2's optimizers have their own XLA switch. Keras 3 rejects it as an argument.
     optimizer.jit_compile = False
     model.compile(optimizer, loss, jit_compile=False, **options)
     return model

@@ -31,7 +31,7 @@ EPOCHS = 2
 
 
 def _expect_descent(bridge: Bridge, dataset: Dataset, steps: int | None, **options: Any) -> None:
-    """An epoch is one round of the data, so it is all one whether Keras keeps its iterator."""
+    """An epoch is one pass over the data, so it does not matter if Keras keeps its iterator."""
     with bridge.scope():
         model = linear_model(**options)
         model.fit(dataset, epochs=EPOCHS, steps_per_epoch=steps, shuffle=False, verbose=0)
@@ -120,7 +120,7 @@ def test_epochs_of_finite_inputs(cpu_bridge: Bridge) -> None:
 @requirement("KERAS-005")
 @fresh_process
 def test_mirrored(bridge: Bridge) -> None:
-    """Only the first shard tells the first weight, and only the last one the last."""
+    """The first weight can be learned only from the first shard, and the last from the last."""
     bridges = replicas(bridge, 2)
     strategy, shards = mirrored(bridges), len(bridges)
     features = FEATURES.copy()

@@ -1,1 +1,1 @@
-"""Where batches are delivered, and that they stay intact on the way there."""
+"""The device on which batches are delivered, and their integrity during the transfer."""

@@ -1,6 +1,6 @@
-"""Work that keeps TensorFlow's CUDA stream behind the host, and consumers that rely on its order.
+"""Keeps TensorFlow's CUDA stream busy, and reads batches in ways that expose races.
 
-Nothing here takes an operand from the host once it is set up: that copy would wait for the stream.
+After setup, no op here takes an operand from the host: that copy would wait for the stream.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,17 +14,17 @@ from dalitf_conformance.support.bridge import as_batch
 from dalitf_harness import context
 
 Fetch = Callable[[], Sequence[Any]]
-# One product takes an H100 about 3 ms, and the host some 50 times less to queue.
+# An H100 needs about 3 ms for one product. The host queues one about 50 times faster.
 _SIDE = 8192
 _PRODUCTS = 6
 
 
 class Backlog:
-    """Make it and use it within the device's scope."""
+    """Queues slow kernels on TensorFlow's stream. Create and use it in the device's scope."""
 
     def __init__(self) -> None:
         self._matrix = tf.zeros((_SIDE, _SIDE))
-        # The first use of a kernel loads it, which drains the stream.
+        # The first use of a kernel loads it, which waits until the stream is empty.
         tf.negative(tf.matmul(self._matrix, self._matrix))
 
     def extend(self) -> None:
@@ -34,7 +34,7 @@ class Backlog:
 
 
 def scribble(patterns: Sequence[Any]) -> None:
-    """Queue writes to memory that TensorFlow's allocator is at once free to hand out again."""
+    """Queue writes to memory that TensorFlow's allocator may reuse immediately."""
     written = [tf.negative(pattern) for pattern in patterns]
     written.clear()
 
@@ -42,7 +42,7 @@ def scribble(patterns: Sequence[Any]) -> None:
 def held(fetch: Fetch, steps: int) -> list[Batch]:
     """Keep every batch, and read none until the end.
 
-    A copy that waits in the stream finds that DALI has reused its source, unless that was kept.
+    This exposes a queued copy whose source buffer DALI has already reused.
     """
     backlog, elements = Backlog(), []
     for _ in range(steps):
@@ -52,9 +52,9 @@ def held(fetch: Fetch, steps: int) -> list[Batch]:
 
 
 def recycled(fetch: Fetch, steps: int) -> list[Batch]:
-    """Have each batch allocated where queued kernels have yet to write.
+    """Make TensorFlow allocate each batch in memory that queued kernels will still write to.
 
-    A copy that does not wait for TensorFlow's stream lands first, and is overwritten.
+    This exposes a copy that does not wait for TensorFlow's stream: the kernels overwrite it.
     """
     backlog, elements = Backlog(), [tuple(fetch())]
     for _ in range(steps - 1):
@@ -67,14 +67,14 @@ def recycled(fetch: Fetch, steps: int) -> list[Batch]:
 def dropped(fetch: Fetch, steps: int) -> list[Batch]:
     """Drop each batch while the kernel that reads it still waits in the stream.
 
-    Memory that is refilled out of the stream's order shows that kernel a later batch.
+    This exposes memory that is refilled too early: the kernel then reads a later batch.
     """
     backlog = Backlog()
     return restored([negated(fetch(), backlog) for _ in range(steps)])
 
 
 def prompt(fetch: Fetch, steps: int) -> list[Batch]:
-    """Read each batch at once on an idle stream, which overtakes DALI's unless made to wait."""
+    """Read each batch immediately. This exposes a read that does not wait for DALI's stream."""
     return restored([negated(fetch()) for _ in range(steps)])
 
 

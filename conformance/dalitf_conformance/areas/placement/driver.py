@@ -1,4 +1,4 @@
-"""What the CUDA driver knows of this process. Other processes on the card do not count."""
+"""Asks the CUDA driver about this process's use of the GPU. Other processes do not count."""
 
 import ctypes
 from collections.abc import Iterator
@@ -25,8 +25,8 @@ def has_context() -> bool:
 def device_bytes() -> int:
     """The GPU memory mapped into this process, by whichever allocator, in pages of 2 MiB.
 
-    The card's free memory depends on its other users, and NVML cannot tell processes apart in a
-    container. But GPU memory takes up addresses of the process, and the driver tells which.
+    The card's free memory depends on its other users, and NVML cannot identify processes in a
+    container. But GPU memory occupies addresses of the process, and the driver knows which ones.
     """
     query = ctypes.CDLL("libcuda.so.1").cuPointerGetAttributes
     kind, mapped = ctypes.c_uint(), ctypes.c_uint()

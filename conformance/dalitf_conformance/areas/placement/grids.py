@@ -11,7 +11,7 @@ from dalitf_conformance.support.bridge import Device
 from dalitf_conformance.support.data import read
 
 BATCH_SIZE = 2
-# A prime, so that no ring of buffers brings a stale batch back at the step where it fits.
+# A prime, so that a stale batch from a ring of buffers does not equal the expected one.
 _SAMPLES = 61
 
 
@@ -44,9 +44,9 @@ def batches_of(*outputs: Grids, steps: int) -> list[Batch]:
 
 
 def late(nodes: list[Any], device: Device) -> list[Any]:
-    """`nodes` unchanged, but read and written only after milliseconds of work on DALI's stream."""
-    ballast = Grids(2048).node(device)
+    """The values of `nodes`, delayed by some milliseconds of work on DALI's stream."""
+    blurred = Grids(2048).node(device)
     for _ in range(6):
-        ballast = fn.gaussian_blur(ballast, window_size=255)
-    zero = fn.reductions.max(ballast) * 0.0
+        blurred = fn.gaussian_blur(blurred, window_size=255)
+    zero = fn.reductions.max(blurred) * 0.0
     return [node + zero for node in nodes]

@@ -1,4 +1,4 @@
-"""Where a tensor's memory really is."""
+"""Checks which device's memory holds a tensor."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -19,7 +19,7 @@ def expect_on(device: Device, tensors: Sequence[Any], what: str) -> None:
 
 
 def resident(device: Device, iterator: Iterator[Any], steps: int) -> list[Batch]:
-    """The next batches, each of which must lie on `device`."""
+    """The next batches, each of which must be on `device`."""
     batches = []
     for step, element in zip(range(steps), iterator, strict=False):
         expect_on(device, element, f"batch {step}")

@@ -1,4 +1,4 @@
-"""What a dataset on the GPU takes of the GPU's memory and of the host's."""
+"""The GPU memory and the host memory that a dataset on the GPU uses."""
 
 import resource
 from functools import partial
@@ -119,7 +119,7 @@ def test_gpu_memory_is_visible(bridge: Bridge) -> None:
 
 
 def _skip(bridge: Bridge, iterator: Any, steps: int) -> None:
-    """The last batch is read, so that no release still waits in a stream."""
+    """Advance the iterator. The last batch is read, so that no release is still queued."""
     with bridge.scope():
         for _ in range(steps - 1):
             next(iterator)

@@ -43,7 +43,7 @@ def _iterator(bridge: Bridge, fed: list[Dataset], mode: str, depth: int, slow: b
 @modes
 @cases("lagging", ["tensorflow", "dali"])
 def test_input_memory_is_recycled(bridge: Bridge, lagging: str, mode: str) -> None:
-    """An input that is let go too early is overwritten by the next one, or by a scribble."""
+    """An input that is released too early is overwritten by the next one, or by `scribble`."""
     for depth in (1, 4):
         fed = [_fed(bridge, grids, mode) for grids in INPUTS.values()]
         iterator = _iterator(bridge, fed, mode, depth, slow=lagging == "dali")
@@ -62,7 +62,7 @@ def test_input_memory_is_recycled(bridge: Bridge, lagging: str, mode: str) -> No
 
 @modes
 def test_input_is_still_being_computed(bridge: Bridge, mode: str) -> None:
-    """`copy_to_device` yields finished tensors; a map on the GPU yields them while it is queued."""
+    """`copy_to_device` yields finished tensors; a map on the GPU yields unfinished ones."""
     from tensorflow.python.data.experimental.ops.prefetching_ops import map_on_gpu
 
     def slowly(tensor: Any) -> Any:

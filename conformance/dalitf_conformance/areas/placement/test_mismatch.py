@@ -16,13 +16,13 @@ from dalitf_harness import context
 DEVICES = {"cpu": CPU, "gpu": GPU}
 
 
-def _pipeline(bridge: Bridge, outputs: list[Array], astray: Collection[int]) -> Any:
-    """The outputs numbered in `astray` are on the other kind of device than the bridge."""
+def _pipeline(bridge: Bridge, outputs: list[Array], misplaced: Collection[int]) -> Any:
+    """The outputs numbered in `misplaced` are on the other kind of device than the bridge."""
 
     def graph() -> list[Any]:
         nodes = enumerate(map(read, outputs))
         on_gpu = bridge.device == GPU
-        return [node.gpu() if (number in astray) != on_gpu else node for number, node in nodes]
+        return [node.gpu() if (number in misplaced) != on_gpu else node for number, node in nodes]
 
     return bridge.on(CPU).pipeline(graph, 2, device_id=GPU.id)
 
@@ -38,10 +38,10 @@ def test_mismatch_is_refused(bridge: Bridge, device: str, flag: str) -> None:
         options["fail_on_device_mismatch"] = True
     matching = placed.dataset(_pipeline(placed, outputs, ()), dtypes_of(outputs), **options)
     expect_batches(placed.take(matching, 1), cycled(*outputs, batch_size=2, steps=1))
-    for astray in ([0, 1, 2], [0], [1], [2]):
-        what = f"outputs {astray} of 3 not on the dataset's {device}"
+    for misplaced in ([0, 1, 2], [0], [1], [2]):
+        what = f"outputs {misplaced} of 3 not on the dataset's {device}"
         context.note(what)
-        pipeline = _pipeline(placed, outputs, astray)
+        pipeline = _pipeline(placed, outputs, misplaced)
         with refused(what):
             placed.take(placed.dataset(pipeline, dtypes_of(outputs), **options), 1)
 
@@ -52,11 +52,11 @@ def test_mismatch_is_refused(bridge: Bridge, device: str, flag: str) -> None:
 def test_mismatch_is_copied(bridge: Bridge, device: str) -> None:
     placed = bridge.on(DEVICES[device])
     outputs = outputs_of(DTYPES, (33, 65))
-    for astray in (range(11), range(0, 11, 2), range(1, 11, 2)):
-        what = f"outputs {list(astray)} not on the dataset's {device}"
+    for misplaced in (range(11), range(0, 11, 2), range(1, 11, 2)):
+        what = f"outputs {list(misplaced)} not on the dataset's {device}"
         context.note(what)
         dataset = placed.dataset(
-            _pipeline(placed, outputs, astray),
+            _pipeline(placed, outputs, misplaced),
             dtypes_of(outputs),
             device_id=GPU.id,
             fail_on_device_mismatch=False,

@@ -1,4 +1,4 @@
-"""Outputs lie on the dataset's device."""
+"""Outputs are in the memory of the dataset's device."""
 
 from contextlib import nullcontext
 from typing import Any
@@ -61,7 +61,7 @@ def test_fetched_outside_the_scope(bridge: Bridge) -> None:
 
 @requirement("PLACE-001")
 def test_any_signature(bridge: Bridge, for_all: ForAll) -> None:
-    def holds(case: dict[str, Any]) -> None:
+    def check(case: dict[str, Any]) -> None:
         outputs = outputs_of(case["dtypes"], case["shape"])
         batch_size, options = case["batch_size"], case["options"]
         batches = take_resident(bridge, _dataset(bridge, outputs, batch_size, **options), 3)
@@ -74,7 +74,7 @@ def test_any_signature(bridge: Bridge, for_all: ForAll) -> None:
         "batch_size": st.integers(1, 9),
         "options": st.fixed_dictionaries({}, optional=options),
     }
-    for_all(st.fixed_dictionaries(case), holds, examples=15)
+    for_all(st.fixed_dictionaries(case), check, examples=15)
 
 
 @requirement("PLACE-001")

@@ -1,4 +1,4 @@
-"""Datasets that TensorFlow carries between the CPU and the GPU."""
+"""Datasets that TensorFlow copies between the CPU and the GPU."""
 
 import tensorflow as tf
 from nvidia.dali import fn

@@ -1,4 +1,4 @@
-"""Numbered samples in shards: the datasets, and in closed form what they must yield."""
+"""Sharded datasets of numbered samples, and a formula for the batches that they must yield."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ class ShardLayout:
 
     @property
     def steps_per_epoch(self) -> int:
-        """Of the largest shard."""
+        """The number of batches in the largest shard."""
         return -(-self.samples // (self.shards * self.batch_size))
 
     def _numbers(self, shard: int) -> Iterator[int]:

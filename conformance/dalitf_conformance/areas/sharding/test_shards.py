@@ -83,7 +83,7 @@ def _shard_alone(bridge: Bridge, layout: ShardLayout, shard: int, steps: int) ->
 
 @requirement("SHARD-001")
 def test_shards_in_two_processes(bridge: Bridge) -> None:
-    """Workers that never talk must shuffle alike, or their shards overlap."""
+    """Independent processes must shuffle in the same way, or their shards overlap."""
     layout = ShardLayout(24, 2, 4)
     shards = [_shard_alone(bridge, layout, 0, 9), bridge.in_new_process(_shard_alone, layout, 1, 9)]
     _expect_partitions(layout, shards, epochs=3)
@@ -100,12 +100,12 @@ def test_golden_assignment(bridge: Bridge, name: str) -> None:
 
 @requirement("SHARD-002")
 def test_any_layout(bridge: Bridge, for_all: ForAll) -> None:
-    def holds(layout: ShardLayout) -> None:
+    def check(layout: ShardLayout) -> None:
         steps = (layout.shards + 1) * layout.steps_per_epoch + 1
         for shard, batches in enumerate(_side_by_side(bridge, layout, steps)):
             expect_batches(batches, layout.batches(shard, steps), f"shard {shard}")
 
-    for_all(ANY_LAYOUT, holds, examples=20)
+    for_all(ANY_LAYOUT, check, examples=20)
 
 
 @requirement("SHARD-003")

@@ -1,4 +1,4 @@
-"""What a process gains over 10,000 batches and over 500 iterators of the reference, on the CPU."""
+"""Measures the reference's growth in memory, threads and files over many batches and iterators."""
 
 import gc
 from collections import deque
@@ -18,7 +18,7 @@ METERS = meters(heap_allowance=0)
 
 
 def fed_dataset(*, exec_dynamic: bool) -> Any:
-    """A batch is 32 KiB in and 64 KiB out, so a lost one shows."""
+    """A batch is 32 KiB in and 64 KiB out, so a leaked one is visible."""
     pipeline = Pipeline(exec_dynamic=exec_dynamic, **OPTIONS)
     with pipeline:
         pipeline.set_outputs(fn.external_source(name="x"), fn.random.uniform(shape=[1024]))
@@ -44,7 +44,7 @@ def levels_after(work: Callable[[int], None], count: int) -> list[int]:
 
 
 def report(what: str, work: Callable[[int], None], count: int) -> None:
-    """A tenth of the work comes first, to fill pools and caches."""
+    """Runs a tenth of the work first, to fill pools and caches."""
     levels = zip(METERS, levels_after(work, count // 10), levels_after(work, count), strict=True)
     growth = ", ".join(f"{after - before:+,} {meter.name}" for meter, before, after in levels)
     print(f"{count:,} {what}: {growth}")

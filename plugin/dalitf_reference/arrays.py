@@ -1,6 +1,6 @@
-"""Copies of whatever a ``source`` may return, as NumPy arrays.
+"""Converts the items of a ``source`` to NumPy arrays.
 
-Always copies: TensorFlow adopts the memory of an aligned array, which its source may yet reuse.
+It always copies: TensorFlow uses an aligned array in place, and the source may reuse that array.
 """
 
 import sys
@@ -16,7 +16,7 @@ _TENSOR_LISTS = (tensors.TensorListCPU, tensors.TensorListGPU)
 
 
 def is_dynamic(value: object) -> bool:
-    """Whether this is a tensor or a batch of DALI's dynamic API, which is slow to import."""
+    """Whether this is a tensor or a batch of DALI's dynamic API. Avoids its slow import."""
     dynamic = sys.modules.get("nvidia.dali.experimental.dynamic")
     return dynamic is not None and isinstance(value, dynamic.Tensor | dynamic.Batch)
 
@@ -55,7 +55,7 @@ def copy_batch(batch: Any) -> Array:
 
 
 def layout_of(item: Any) -> str | None:
-    """The layout that a DALI tensor or batch carries."""
+    """The layout of a DALI tensor or batch, or None for any other item."""
     if isinstance(item, list | tuple):
         item = item[0]
     if is_dynamic(item):

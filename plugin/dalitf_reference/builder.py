@@ -1,6 +1,6 @@
 """Compiles the plugin's library for the installed TensorFlow and DALI, and caches it.
 
-This file imports nothing from its package, whose import loads the library. To build without
+This file does not import its package, because that would load the library. To build without
 loading anything, run it by its path: ``python builder.py [--source FOLDER] OUTPUT_FOLDER``.
 """
 
@@ -21,7 +21,7 @@ SOURCE_FOLDER = Path(__file__).parent / "native"
 LIBRARY_NAME = "libdali_tf_current.so"
 OLDEST_TENSORFLOW = (2, 14)
 
-# NDEBUG is part of TensorFlow's ABI. The code is glue, so more than -O1 buys only compile time.
+# NDEBUG is part of TensorFlow's ABI. More than -O1 compiles slower and runs no faster.
 _FLAGS = ("-shared", "-fPIC", "-O1", "-DNDEBUG", "-Wall", "-Wextra")
 _COMPILERS = ("g++", "c++", "clang++")
 
@@ -32,7 +32,7 @@ class BuildError(ImportError):
 
 @dataclass(frozen=True)
 class _Target:
-    """What the installed packages ask of a build."""
+    """The compiler and linker flags that the installed TensorFlow and DALI need."""
 
     description: str
     flags: list[str]
@@ -50,16 +50,16 @@ def cache_folder() -> Path:
 def cached_library(source_folder: Path = SOURCE_FOLDER) -> Path:
     """Returns the library's path in the cache, and compiles it first if it is not there."""
     target = _installed_target()
-    flags = [*_FLAGS, *target.flags, *_words("CXXFLAGS")]
+    flags = [*_FLAGS, *target.flags, *_split_variable("CXXFLAGS")]
     sources = sorted(path for path in source_folder.glob("*") if path.suffix in (".cc", ".h"))
     if not sources:
         raise BuildError(f"There are no C++ sources in {source_folder}")
     contents = [(path.name, path.read_bytes()) for path in sources]
     builds = cache_folder() / "reference" / _digest(target.description, flags, contents)
 
-    compiler = _words("CXX") or [name for name in _COMPILERS if shutil.which(name)][:1]
+    compiler = _split_variable("CXX") or [name for name in _COMPILERS if shutil.which(name)][:1]
     if not compiler:
-        # A cache that was filled elsewhere serves a machine that has no compiler.
+        # A machine without a compiler can use a cache that was filled elsewhere.
         if built := sorted(builds.glob(f"*/{LIBRARY_NAME}")):
             return built[0]
         raise BuildError(
@@ -164,7 +164,7 @@ def _run(command: list[str], stdin: str = "", folder: Path | None = None) -> str
     return finished.stdout
 
 
-def _words(variable: str) -> list[str]:
+def _split_variable(variable: str) -> list[str]:
     try:
         return shlex.split(os.environ.get(variable, ""))
     except ValueError as error:

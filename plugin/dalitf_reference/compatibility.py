@@ -1,4 +1,4 @@
-"""Which features the installed TensorFlow allows. Every release we support allows them all."""
+"""Which features work with the installed TensorFlow. All do, on every supported release."""
 
 import tensorflow as tf
 from packaging.version import Version

@@ -14,7 +14,7 @@ from dalitf_reference.signature import element_spec, renamed
 
 
 def dataset_options() -> tf.data.Options:
-    """The options of every ``DALIDataset``: DALI prefetches by itself, so tf.data does not tune."""
+    """The options of every ``DALIDataset``: no autotuning, as DALI prefetches by itself."""
     options = tf.data.Options()
     options.experimental_optimization.apply_default_optimizations = False
     options.autotune.enabled = False
@@ -22,7 +22,7 @@ def dataset_options() -> tf.data.Options:
 
 
 class _Handle(tf.data.Dataset):
-    """A dataset op's result, with what tf.data needs to know about it."""
+    """Wraps the result of a dataset op as a ``tf.data.Dataset``."""
 
     def __init__(
         self, handle: tf.Tensor, spec: tuple[tf.TensorSpec, ...], inputs: list[tf.data.Dataset]
@@ -42,8 +42,8 @@ class _Handle(tf.data.Dataset):
 class DALIDataset(_Handle):
     """The batches of a DALI pipeline, each a tuple with a tensor per output.
 
-    The dataset lives on the ``tf.device`` under which it is created. Every iterator builds a
-    pipeline of its own, for which the arguments here replace those of ``pipeline``.
+    The dataset is placed on the current ``tf.device``. Every iterator builds its own pipeline, with
+    the arguments given here in place of those of ``pipeline``.
 
     Args:
         pipeline: The pipeline. It need not be built.

@@ -1,6 +1,6 @@
-"""From the tensors and batches of ``nvidia.dali.experimental.dynamic`` to TensorFlow's.
+"""Converts tensors and batches of ``nvidia.dali.experimental.dynamic`` to TensorFlow tensors.
 
-A dynamic value may be a view of its maker's array (``as_tensor``, ``select``, ``reshape``), and
+A dynamic value may be a view of the caller's array (``as_tensor``, ``select``, ``reshape``), and
 DALI cannot say whether it is. So its memory is shared only on request; otherwise TensorFlow gets a
 private copy.
 """
@@ -93,10 +93,10 @@ def _aligned_copy(tensor: Any) -> Any:
 
 
 def _from_gpu(tensor: Any) -> tf.Tensor:
-    # TensorFlow would return DLPack memory while its kernels still read it. So it gets memory of
-    # its own, and the loan ends only when that copy is done.
-    lent = tf.experimental.dlpack.from_dlpack(_aligned_copy(tensor).__dlpack__())
-    with tf.device(lent.backing_device):
-        owned = tf.raw_ops.DeepCopy(x=lent)
+    # TensorFlow would free DLPack memory while its kernels still read it. So the data is copied to
+    # TensorFlow's memory, and DALI's is kept until that copy is done.
+    shared = tf.experimental.dlpack.from_dlpack(_aligned_copy(tensor).__dlpack__())
+    with tf.device(shared.backing_device):
+        owned = tf.raw_ops.DeepCopy(x=shared)
     tf.test.experimental.sync_devices()
     return owned

@@ -1,6 +1,6 @@
-"""Eager iteration, without the Python work that tf.data spends on nested elements.
+"""A faster eager iterator, which skips tf.data's Python code for nested elements.
 
-With small batches that work takes longer than the op.
+With small batches that code takes longer than the op.
 """
 
 from typing import Any

@@ -30,7 +30,7 @@ class Input:
 @dataclass(frozen=True)
 class BoundInputs:
     by_name: dict[str, Input]
-    # Where the DALI dataset has to be, if inputs were made for one device.
+    # The device that the DALI dataset must be on, if inputs were created for one.
     device: str | None = None
 
 
@@ -95,7 +95,7 @@ def _complete(given: Input, node: ExternalSourceNode) -> Input:
 
 
 def _current_device() -> str:
-    """Where an op with CPU and GPU kernels lands. Empty in a graph that has not said."""
+    """The device of an op that has CPU and GPU kernels. Empty in a graph without `tf.device`."""
     device: str = tf.raw_ops.ZerosLike(x=0.0).device
     return device if tf.DeviceSpec.from_string(device).device_type else ""
 

@@ -1,4 +1,4 @@
-"""The process's one copy of the native ops, built if need be."""
+"""Loads the native ops, and builds them first if they are not in the cache."""
 
 from types import ModuleType
 

@@ -1,4 +1,4 @@
-"""Finds and loads a ``libdali_tf*.so``. It never builds one, and needs no other file of ours."""
+"""Finds and loads a ``libdali_tf*.so``. It never builds one, and imports no other plugin file."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""From the ``output_dtypes`` and ``output_shapes`` arguments to an element spec."""
+"""Converts the ``output_dtypes`` and ``output_shapes`` arguments to an element spec."""
 
 import warnings
 from typing import Any

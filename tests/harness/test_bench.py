@@ -66,7 +66,7 @@ def test_a_named_baseline_that_is_absent_leaves_the_run_incomplete(tmp_path):
         ("--out=output.txt", 2, "cannot be written"),
     ],
 )
-def test_what_cannot_be_timed_says_why(tmp_path, argument, code, words):
+def test_bad_arguments_get_a_clear_error(tmp_path, argument, code, words):
     ended = bench(tmp_path, argument)
     assert (ended.code, words in ended.output) == (code, True), ended.output
     assert not (tmp_path / "out/bench.json").exists()

@@ -1,6 +1,6 @@
-"""A test that takes `dali_tf` runs in one process aside, which has the reference loaded.
+"""A test that takes `dali_tf` runs in a separate process, which has loaded the reference.
 
-In pytest's own process the reference would shut NVIDIA's plugin out, and a TensorFlow that has
+In pytest's own process the reference would conflict with NVIDIA's plugin, and a TensorFlow that has
 run an op cannot fork.
 """
 
@@ -10,12 +10,12 @@ from multiprocessing import get_context
 
 import pytest
 
-from plugin.aside import call
+from plugin.subprocess_main import call
 
 
 @pytest.fixture(scope="session")
 def dali_tf():
-    """Here the other process. There, the test gets the plugin's module in its place."""
+    """The other process. In that process, the test gets the plugin's module instead."""
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
         yield process
 

@@ -96,7 +96,7 @@ def test_a_failed_compile_is_quoted_and_leaves_nothing(sources, compiler, tmp_pa
     assert builder.cached_library(sources).exists()
 
 
-def test_without_a_compiler_only_a_filled_cache_serves(sources, monkeypatch):
+def test_without_a_compiler_only_a_filled_cache_works(sources, monkeypatch):
     library = builder.cached_library(sources)
     monkeypatch.delenv("CXX")
     monkeypatch.setenv("PATH", "")

@@ -10,10 +10,10 @@ from numpy.testing import assert_equal
 from nvidia.dali import fn
 
 from dalitf_conformance.areas.checkpoint.damage import damaged_copies
-from plugin.bridging import ON_CPU, echo, lists, pipeline_of
+from plugin.datasets import ON_CPU, echo, lists, pipeline_of
 
 Dataset = tf.data.Dataset
-# `numbered(...)` after two batches. Never write it anew: a new version gets a sample of its own.
+# `numbered(...)` after two batches. Never rewrite it: a new version gets a new sample.
 VERSION_1 = str(Path(__file__).with_name("samples") / "checkpoint-1")
 
 
@@ -60,7 +60,7 @@ def test_inputs_resume_from_any_point(dali_tf, tmp_path, taken):
     assert_equal(arrays(iterator), arrays(dataset)[taken:])
 
 
-def test_an_error_that_is_still_to_come_is_saved(dali_tf, tmp_path):
+def test_a_queued_error_is_saved(dali_tf, tmp_path):
     texts = Dataset.from_tensor_slices(["0"] * 4 + ["bad sample"] * 4 + ["2"] * 4)
     numbers = texts.map(tf.strings.to_number)
     dataset = echo(dali_tf, numbers, dtype=tf.float32, enable_checkpointing=True)
@@ -102,7 +102,7 @@ def checksum(data):
         (32, 2**63, "its contents make no sense"),
     ],
 )
-def test_a_sound_checksum_is_not_enough(dali_tf, tmp_path, offset, number, words):
+def test_a_correct_checksum_is_not_enough(dali_tf, tmp_path, offset, number, words):
     def rewrite(tensor):
         if tensor.dtype != object or tensor.size != 1 or tensor.item()[:8] != b"DALITFCK":
             return None

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal, assert_equal
 from nvidia.dali.experimental import dynamic as ndd
 
 from dalitf_conformance.support.arrays import DTYPES, noise
-from plugin.bridging import address, lists, sourced
+from plugin.datasets import address, lists, sourced
 
 
 def buffer_at(offset):

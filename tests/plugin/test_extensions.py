@@ -1,4 +1,4 @@
-"""What the suite lets a plugin refuse, and the reference does."""
+"""Features of the reference that the requirements do not demand."""
 
 from itertools import islice
 
@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal, assert_equal
 from nvidia.dali import fn, types
 from tensorflow.python.eager import context
 
-from plugin.bridging import ON_CPU, address, echo, lists, pipeline_of
+from plugin.datasets import ON_CPU, address, echo, lists, pipeline_of
 
 Dataset = tf.data.Dataset
 
@@ -49,13 +49,13 @@ def constant(dali_tf, **options):
 
 
 @pytest.mark.parametrize(("exec_dynamic", "buffers"), [(True, 1), (False, 6)])
-def test_only_the_dynamic_executor_lends_its_memory(dali_tf, exec_dynamic, buffers):
+def test_only_the_dynamic_executor_shares_its_memory(dali_tf, exec_dynamic, buffers):
     held = [batch for (batch,) in constant(dali_tf, exec_dynamic=exec_dynamic).take(6)]
     assert_array_equal(held, [[np.arange(1024)]] * 6)
     assert_equal(len(set(map(address, held))), buffers)
 
 
-def test_a_lent_batch_outlives_its_pipeline(dali_tf):
+def test_a_shared_batch_outlives_its_pipeline(dali_tf):
     pipeline = pipeline_of(lambda: [fn.random.uniform(shape=[1024])])
     dataset = dali_tf.DALIDataset(pipeline, tf.float32, **ON_CPU)
     iterator = iter(dataset)
@@ -66,7 +66,7 @@ def test_a_lent_batch_outlives_its_pipeline(dali_tf):
     assert_array_equal(first, expected)
 
 
-def test_tensorflow_does_not_compute_in_lent_memory(dali_tf):
+def test_tensorflow_does_not_compute_in_shared_memory(dali_tf):
     iterator = iter(constant(dali_tf))
     negated = tf.function(lambda: -next(iterator)[0], autograph=False)
     assert_array_equal([negated() for _ in range(3)], [[-np.arange(1024)]] * 3)

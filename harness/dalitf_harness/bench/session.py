@@ -1,4 +1,4 @@
-"""A whole benchmark: who can take part, and then each workload."""
+"""Runs a whole benchmark: identifies the plugins, and times each workload."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime, timezone
@@ -27,16 +27,16 @@ def measure(
     seconds: float,
     say: Callable[[str], None],
 ) -> Benchmark:
-    """Raises CallFailed if the subject does not load. A baseline that does not is left out."""
+    """Raises CallFailed if the subject does not load. A baseline that fails is skipped."""
     started = datetime.now(timezone.utc).isoformat(timespec="seconds")
     environment = with_imported_versions(describe_machine(subject))
     environment = replace(environment, plugin=identify_subject(subject))
-    contenders = [Candidate("subject", _name(subject), subject)]
-    rival = None
+    candidates = [Candidate("subject", _name(subject), subject)]
+    baseline_plugin = None
     if baseline:
         try:
-            rival = identify_subject(baseline)
-            contenders.append(Candidate("baseline", _name(baseline), baseline))
+            baseline_plugin = identify_subject(baseline)
+            candidates.append(Candidate("baseline", _name(baseline), baseline))
         except CallFailed as failure:
             note = f"No baseline: {baseline.plugin} does not load: {first_line(str(failure))}"
             environment = replace(environment, notes=(*environment.notes, note))
@@ -44,14 +44,14 @@ def measure(
     say(f"Time per batch on the {subject.device.upper()}: the median of {rounds} rounds (spread)")
     workloads = []
     for task in tasks:
-        workloads.append(time_workload(task, contenders, subject, rounds, seconds))
+        workloads.append(time_workload(task, candidates, subject, rounds, seconds))
         say("\n".join(["", *lines_of(workloads[-1])]))
     return Benchmark(
         bench_version=BENCH_FORMAT,
         device=subject.device,
         started=started,
         environment=environment,
-        baseline=rival,
+        baseline=baseline_plugin,
         workloads=tuple(workloads),
     )
 

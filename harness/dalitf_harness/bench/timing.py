@@ -1,4 +1,4 @@
-"""What runs in a contender's own process."""
+"""The functions that run in a candidate's own process."""
 
 import ctypes
 import threading
@@ -14,8 +14,8 @@ from dalitf_harness.workloads.batch_sources import PluginSource, StandaloneSourc
 from dalitf_harness.workloads.tasks import Task
 
 # More than a pipeline's queues hold: batches that were made during the pause are not timed.
-_LEAD_IN = 6
-_SETTLE_LIMIT = 2.0
+_UNTIMED_BATCHES = 6
+_IDLE_LIMIT = 2.0
 _source: PluginSource | StandaloneSource
 _gpu_context: ctypes.c_void_p | None = None
 
@@ -37,14 +37,14 @@ def fingerprints(count: int) -> list[str]:
         " and ".join(f"{a.dtype}{list(a.shape)} (CRC {zlib.crc32(a.data):08x})" for a in batch)
         for batch in batches
     ]
-    _settle()
+    _wait_until_idle()
     return found
 
 
 def seconds_per_batch(count: int) -> float:
     pull = _source.pull
     with _source.scope():
-        for _ in range(_LEAD_IN):
+        for _ in range(_UNTIMED_BATCHES):
             pull()
         _synchronize()
         started = time.perf_counter()
@@ -52,17 +52,17 @@ def seconds_per_batch(count: int) -> float:
             pull()
         _synchronize()
         seconds = time.perf_counter() - started
-    _settle()
+    _wait_until_idle()
     return seconds / count
 
 
-def _settle() -> None:
-    """Let the prefetching end, on the GPU too, where stopping the process would not stop it."""
-    deadline = time.monotonic() + _SETTLE_LIMIT
-    quiet_looks = 0
-    while quiet_looks < 3 and time.monotonic() < deadline:
+def _wait_until_idle() -> None:
+    """Waits until prefetching has ended. Stopping the process would not stop work on the GPU."""
+    deadline = time.monotonic() + _IDLE_LIMIT
+    idle_polls = 0
+    while idle_polls < 3 and time.monotonic() < deadline:
         time.sleep(0.002)
-        quiet_looks = 0 if _other_threads_run() else quiet_looks + 1
+        idle_polls = 0 if _other_threads_run() else idle_polls + 1
     _synchronize()
 
 
@@ -75,7 +75,7 @@ def _other_threads_run() -> bool:
 
 
 def _primary_context() -> ctypes.c_void_p:
-    """The one that both TensorFlow and DALI put their streams in."""
+    """The CUDA context in which TensorFlow and DALI create their streams."""
     device, context = ctypes.c_int(), ctypes.c_void_p()
     call_driver("cuInit", 0)
     call_driver("cuDeviceGet", ctypes.byref(device), 0)

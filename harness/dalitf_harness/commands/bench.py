@@ -1,4 +1,4 @@
-"""`dalitf bench`"""
+"""`dalitf bench`: times a plugin against a baseline and against DALI alone."""
 
 import argparse
 import os
@@ -27,8 +27,8 @@ from dalitf_reports.storage.benchmarks import BENCH_NAME, encode_benchmark
 from dalitf_reports.storage.output import write_files
 from dalitf_reports.text import printable
 
-_MOST_ROUNDS = 1000
-_LONGEST_TURN = 600
+_MAX_ROUNDS = 1000
+_MAX_SECONDS = 600
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -54,7 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=positive(float),
         default=0.3,
         metavar="X",
-        help="the slowest contender's time in one round (default: %(default)s)",
+        help="the slowest candidate's time in one round (default: %(default)s)",
     )
     add("--out", type=Path, default=Path("dalitf-results/bench"), metavar="DIR", help="%(default)s")
 
@@ -62,13 +62,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     subject = tool_settings(args)
     baseline = _baseline(args.baseline, subject)
-    if args.rounds > _MOST_ROUNDS or args.seconds > _LONGEST_TURN:
-        raise InputError(f"--rounds is at most {_MOST_ROUNDS}, and --seconds {_LONGEST_TURN}")
+    if args.rounds > _MAX_ROUNDS or args.seconds > _MAX_SECONDS:
+        raise InputError(f"--rounds is at most {_MAX_ROUNDS}, and --seconds {_MAX_SECONDS}")
     write_files(args.out, {})
     if not os.access(args.out, os.W_OK):
         raise InputError(f"--out {args.out}: cannot be written to")
-    if obstacle := prepare_frameworks(subject):
-        print(f"dalitf: {obstacle}", file=sys.stderr)
+    if problem := prepare_frameworks(subject):
+        print(f"dalitf: {problem}", file=sys.stderr)
         return 3
     from dalitf_harness.bench.session import measure  # It imports TensorFlow.
 
@@ -89,7 +89,7 @@ def execute(args: argparse.Namespace) -> int:
         return 1
     write_files(args.out, {BENCH_NAME: encode_benchmark(benchmark)})
     console.print(printable(f"\nResults: {args.out / BENCH_NAME}"))
-    return _exit_code(benchmark, baseline_demanded=bool(baseline and args.baseline))
+    return _exit_code(benchmark, baseline_required=bool(baseline and args.baseline))
 
 
 def _baseline(name: str | None, subject: Settings) -> Settings | None:
@@ -103,11 +103,11 @@ def _baseline(name: str | None, subject: Settings) -> Settings | None:
     return replace(subject, plugin=plugin, plugin_dir=None)
 
 
-def _exit_code(benchmark: Benchmark, *, baseline_demanded: bool) -> int:
+def _exit_code(benchmark: Benchmark, *, baseline_required: bool) -> int:
     workloads = benchmark.workloads
     if any(each.timing("floor") and not each.timing("subject") for each in workloads):
         return 1
-    is_short = any(each.note for each in workloads) or (
-        baseline_demanded and not benchmark.baseline
+    is_incomplete = any(each.note for each in workloads) or (
+        baseline_required and not benchmark.baseline
     )
-    return 3 if is_short else 0
+    return 3 if is_incomplete else 0

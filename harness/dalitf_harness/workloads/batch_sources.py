@@ -57,7 +57,7 @@ class PluginSource:
 
 
 def _inputs(task: Task, device: str) -> Any:
-    """The cache hands out its tensors without a copy, which would be timed with the plugin."""
+    """The input dataset. It is cached, so that slicing is not timed with the plugin."""
     batches = task.input_batches()
     elements = batches if task.fed_by == "batches" else np.concatenate(batches)
     with tf.device("/device:CPU:0"):

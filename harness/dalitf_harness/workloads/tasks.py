@@ -1,4 +1,4 @@
-"""What is timed. Each pipeline copies its output once and no more, so the bridge's cost shows."""
+"""The pipelines to time. Each only copies its output once, so the plugin's cost is visible."""
 
 from dataclasses import dataclass
 from typing import Any, Literal

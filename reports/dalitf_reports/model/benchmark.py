@@ -14,9 +14,9 @@ Seconds = Annotated[float, Meta(ge=1e-12, le=1e6)]
 
 
 class Timing(Struct, frozen=True, kw_only=True):
-    """One contender on one workload. The `floor` is the same pipeline in DALI alone.
+    """One candidate on one workload. The `floor` is the same pipeline in DALI alone.
 
-    `rounds` holds the seconds per batch of each round; the contenders' rounds are interleaved.
+    `rounds` holds the seconds per batch of each round; the candidates' rounds are interleaved.
     """
 
     role: Role
@@ -29,7 +29,7 @@ class Timing(Struct, frozen=True, kw_only=True):
 
 
 class Workload(Struct, frozen=True, kw_only=True):
-    """`note` says why a contender has no timing, if one is missing."""
+    """`note` says why a candidate has no timing, if one is missing."""
 
     name: str
     description: str = ""

@@ -11,7 +11,7 @@ _in_loader(
     "    with _lock:\n",
     "    if _module:\n        return None\n    with _lock:\n",
 )
-_in_loader("loads_every_time", "each call searches anew", "if _module is None:", "if True:")
+_in_loader("loads_every_time", "each call searches again", "if _module is None:", "if True:")
 _in_loader(
     "current_not_preferred",
     "`libdali_tf_current.so` ranks like any other",
@@ -32,4 +32,4 @@ _in_loader(
 )
 _in_loader("last_error_raised", "the last library's error is raised", "failures[0]", "failures[-1]")
 _in_loader("subfolders_searched", "libraries in subfolders count", ".glob(", ".rglob(")
-_in_loader("dali_not_imported", "DALI is taken to be loaded", "    import nvidia.dali\n", "")
+_in_loader("dali_not_imported", "DALI is assumed to be loaded", "    import nvidia.dali\n", "")

@@ -1,4 +1,4 @@
-"""Faults in C++ that no wrapping can imitate: of lifetime, locking and registration."""
+"""Faults of lifetime, locking and registration in C++, which a Python wrapper cannot imitate."""
 
 from mutation.patches import patch
 
@@ -13,7 +13,7 @@ patch(
 patch(
     "inputs_not_kept_alive",
     "inputs",
-    "an input's memory is lent to DALI, and freed at once",
+    "an input's memory is shared with DALI, and freed at once",
     ("native/input_batch.cc", "new tf::Tensor(tensor)", "new tf::Tensor(tensor.dtype())"),
     ("native/prefetcher.cc", "if (!step.error.ok()) step.inputs.clear();", "step.inputs.clear();"),
 )

@@ -1,4 +1,4 @@
-"""Faults in the reference's Python, mostly where the stock plugin has a waived one of its own."""
+"""Faults in the reference's Python, mostly where NVIDIA's plugin has a waived fault."""
 
 from mutation.patches import patch
 
@@ -40,7 +40,7 @@ patch(
 patch(
     "cycle_raise_accepted",
     "inputs",
-    "`cycle='raise'` is taken for no cycling",
+    "`cycle='raise'` is treated as no cycling",
     ("sources.py", 'node.source.cycle == "raise"', "False"),
 )
 

@@ -1,4 +1,4 @@
-"""What runs in the process that has the reference loaded."""
+"""Runs tests in the process that has loaded the reference."""
 
 import os
 import runpy

@@ -27,18 +27,18 @@ from dalitf_reports.storage.results import load_run
 
 def pytest_configure() -> None:
     def run_here(_: ChildPool, job: Callable[[], object], *__: object, **___: object) -> JobResult:
-        outcome = run_job(pickle.dumps(job))
-        if outcome.status == "passed":
-            return outcome
+        result = run_job(pickle.dumps(job))
+        if result.status == "passed":
+            return result
         [check] = job.args  # type: ignore[attr-defined]
         # A child would have ended here, with its fixtures.
         item = jobs.items[check]
         item.ihook.pytest_runtest_teardown(item=item, nextitem=None)
         item._initrequest()  # type: ignore[attr-defined]
-        if "only a forked child" in outcome.message:
+        if "only a forked child" in result.message:
             with Path(os.environ["CHOSEN"] + ".forking").open("a") as forking:
                 print(check, file=forking)
-        return outcome
+        return result
 
     if os.environ["ONE_PROCESS"]:
         ChildPool.run_warm = ChildPool.run_fresh = run_here  # type: ignore[assignment]
@@ -60,7 +60,7 @@ def seconds(*arguments: str, may_fail: bool = False, **variables: str) -> float:
     return time.monotonic() - started
 
 
-def survivable(run: Run) -> set[str]:
+def safe_in_one_process(run: Run) -> set[str]:
     """The checks that neither kill nor damage their process."""
     target = target_of(run.environment, run.tier)
     return {
@@ -88,7 +88,7 @@ def main(folder: Path) -> None:
     importing = median(seconds("-c", "import nvidia.dali.plugin.tf") for _ in range(3))
     whole = seconds("-m", "dalitf_harness", "run", "--out", str(folder))
     print(f"import {importing:.1f} s, whole run {whole:.1f} s: {whole / importing:.1f} times")
-    checks, listing = survivable(load_run(folder)), folder / "chosen"
+    checks, listing = safe_in_one_process(load_run(folder)), folder / "chosen"
     # This pass finds the checks that need a second process.
     time_checks(checks, listing, one_process=True, may_fail=True)
     checks -= set(Path(f"{listing}.forking").read_text().splitlines())

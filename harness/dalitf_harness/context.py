@@ -1,4 +1,4 @@
-"""What a check may ask of the harness. It is filled in the process that runs the check."""
+"""What the harness offers to a check: the settings, the subject and new processes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 @dataclass
 class Context:
-    """`scratch` is a folder that this worker's children share, and that ends with the run."""
+    """`scratch` is a folder that this worker's children share. It is deleted after the run."""
 
     settings: Settings
     scratch: Path
@@ -28,7 +28,7 @@ class Context:
         return self._subject
 
     def in_new_process(self, job: Callable[[], T], *, with_subject: bool = True) -> T:
-        """The value of `job`, run where no op has run yet. Both must be picklable."""
+        """Run `job` in a process where no op has run. It and its value must be picklable."""
         return in_sibling(job, with_subject=with_subject)
 
 

@@ -1,7 +1,7 @@
-"""The pytest entry point. It is loaded into every pytest run, so it is idle until a check reports.
+"""The pytest entry point. Every pytest run loads it, so it does nothing until a check reports.
 
-The suite's `conftest.py` starts the worker's side. Events ride on test reports, which
-pytest-xdist carries from any worker to this side.
+The suite's `conftest.py` starts the worker's side. Events are attached to test reports, which
+pytest-xdist sends from each worker to the controller.
 """
 
 import argparse
@@ -48,7 +48,7 @@ def pytest_configure_node(node: Any) -> None:
 
 
 class _EventForwarder:
-    """Under `dalitf run`: hands each event to the supervisor at once."""
+    """Under `dalitf run`: sends each event to the supervisor at once."""
 
     def __init__(self, descriptor: int) -> None:
         self._pipe = os.fdopen(descriptor, "w", encoding="utf-8")

@@ -40,7 +40,7 @@ def test_two_runs_cannot_share_a_folder(toy):
 
 
 @pytest.mark.parametrize("room", [100, 4000])
-def test_a_run_without_room_for_its_files_is_no_pass(toy, room):
+def test_a_run_without_space_for_its_files_is_no_pass(toy, room):
     code = toy.run(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
     assert code == 3, toy.output
     assert "could not" in toy.output
@@ -49,7 +49,7 @@ def test_a_run_without_room_for_its_files_is_no_pass(toy, room):
 
 
 @pytest.mark.parametrize("unbuffered", ["", "1"])
-def test_a_reader_that_leaves_does_not_end_the_run(toy, monkeypatch, unbuffered):
+def test_a_closed_stdout_does_not_end_the_run(toy, monkeypatch, unbuffered):
     monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
     process = toy.start(toy.command())
     process.stdout.close()

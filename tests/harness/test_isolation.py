@@ -1,6 +1,6 @@
 import pytest
 
-MISDEEDS = {
+FAULTS = {
     "abort": ("crashed", "SIGABRT, after printing:\nwhat(): last words"),
     "segfault": ("crashed", "SIGSEGV"),
     "exit": ("crashed", "exited with status 0"),
@@ -14,14 +14,14 @@ MISDEEDS = {
 
 
 @pytest.mark.parametrize("jobs", ["1", "2"])
-def test_each_misdeed_costs_its_own_check_and_leaves_no_process(toy, jobs):
-    plan = ",".join(f"{number}={misdeed}" for number, misdeed in enumerate(MISDEEDS))
+def test_each_fault_costs_its_own_check_and_leaves_no_process(toy, jobs):
+    plan = ",".join(f"{number}={fault}" for number, fault in enumerate(FAULTS))
     assert toy.run(f"{plan},15=daemon", "--jobs", jobs) == 1
-    for number, (status, words) in enumerate(MISDEEDS.values()):
+    for number, (status, words) in enumerate(FAULTS.values()):
         result = toy.results[f"types.call[{number}]"]
         assert (result["status"], words in result["message"]) == (status, True), result
         assert len(result.get("output", "")) < 20_000
-    assert len(toy.ids("passed")) == len(toy.results) - len(MISDEEDS) - 1
+    assert len(toy.ids("passed")) == len(toy.results) - len(FAULTS) - 1
     assert "\x1b" not in toy.output
     assert not toy.survivors()
 
@@ -40,11 +40,11 @@ def test_a_crash_in_a_second_process_is_the_checks_crash(toy):
 
 
 @pytest.mark.parametrize(
-    ("misdeed", "status"),
+    ("fault", "status"),
     [("abort", "crashed"), ("exit", "crashed"), ("wrong", "failed"), ("hang", "timeout")],
 )
-def test_a_subject_that_dies_on_import_is_not_conformant_and_not_waived(toy, misdeed, status):
-    assert toy.run(f"import={misdeed}", "--timeout-scale=0.02") == 1
+def test_a_subject_that_dies_on_import_is_not_conformant_and_not_waived(toy, fault, status):
+    assert toy.run(f"import={fault}", "--timeout-scale=0.02") == 1
     assert (toy.report["verdict"], toy.report["problem"]["kind"]) == ("not_conformant", "load")
     assert toy.ids(status) == toy.results.keys() - {"types.future"}
     assert not any(result["waiver"] for result in toy.results.values())

@@ -13,35 +13,35 @@ SERVER = [sys.executable, "-um", "execnet.script.socketserver", "127.0.0.1:0"]
 
 
 @pytest.fixture
-def far(toy_suite, tmp_path):
-    return Toy(shutil.copytree(toy_suite, tmp_path / "far away/lib"), tmp_path / "far away")
+def remote(toy_suite, tmp_path):
+    return Toy(shutil.copytree(toy_suite, tmp_path / "remote host/lib"), tmp_path / "remote host")
 
 
 @pytest.fixture
-def worker(far):
-    with far.start(SERVER, "4=segfault") as server:
+def worker(remote):
+    with remote.start(SERVER, "4=segfault") as server:
         port = re.findall(r"\d+", server.stdout.readline())[-1]
         yield f"--tx=socket=127.0.0.1:{port}"
         server.kill()
 
 
-def test_a_remote_worker_takes_one_run_after_another(toy, far, worker):
+def test_a_remote_worker_takes_one_run_after_another(toy, remote, worker):
     assert toy.run("", worker) == 1, toy.output
     assert toy.ids("crashed") == {"types.call[4]"}
-    assert str(far.suite) in toy.results["types.call[4]"]["stack"]
+    assert str(remote.suite) in toy.results["types.call[4]"]["stack"]
     assert toy.execute(shlex.split(toy.results["types.call[4]"]["reproduce"])) == 1
     assert toy.run("", worker, "--tx=popen", "--only=shapes") == 0, toy.output
 
 
-def test_workers_on_different_software_give_no_pass(toy, far, worker):
-    with (far.suite / "tensorflow/__init__.py").open("a") as file:
+def test_workers_on_different_software_give_no_pass(toy, remote, worker):
+    with (remote.suite / "tensorflow/__init__.py").open("a") as file:
         file.write("__version__ = '2.99.0'")
     assert toy.run("", worker, "--tx=popen", "--only=shapes") == 3
     assert "environments differ" in toy.output
 
 
-def test_a_remote_worker_without_a_framework_is_incomplete(toy, far, worker):
-    (far.suite / "tensorflow/__init__.py").write_text("raise OSError('no libfoo')")
+def test_a_remote_worker_without_a_framework_is_incomplete(toy, remote, worker):
+    (remote.suite / "tensorflow/__init__.py").write_text("raise OSError('no libfoo')")
     assert toy.run("", worker) == 3
     assert toy.report["problem"]["message"] == "tensorflow cannot be imported: no libfoo"
 

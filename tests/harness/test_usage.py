@@ -22,7 +22,7 @@ from harness.toy_runs import DALITF
         (["--timeout-scale", "nan"], "above 0"),
         (["--depth", "0.5"], "at least 1"),
         (["--shard", "3/2"], "from 1 to N"),
-        (["--draft-waivers", "bad.toml"], "would be lost"),
+        (["--draft-waivers", "bad.toml"], "would be overwritten"),
         (["--draft-waivers", "no/such.toml"], "folder does not exist"),
     ],
 )

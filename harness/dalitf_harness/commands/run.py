@@ -39,7 +39,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="areas, requirements or checks; * stands for any text",
     )
-    add("--shard", type=shard_argument, metavar="I/N", help="run a share; `merge` joins them")
+    add(
+        "--shard",
+        type=shard_argument,
+        metavar="I/N",
+        help="run part I of N; `merge` joins the parts",
+    )
     add("--jobs", type=positive(int), metavar="N", help="workers (default: by cores and memory)")
     add("--tx", action="append", metavar="SPEC", help="a pytest-xdist worker, in place of --jobs")
     add("--fail-fast", action="store_true", help="stop at the first failure that counts")
@@ -73,7 +78,7 @@ def execute(args: argparse.Namespace) -> int:
             write_results(args.out, run)
             folder = args.out
         except OSError as error:
-            run, folder = _unsaved(run, f"{args.out}: {error.strerror}"), None
+            run, folder = _with_write_failure(run, f"{args.out}: {error.strerror}"), None
     print_summary(console, run, folder, manifest().checks)
     if args.draft_waivers:
         _write_draft(args.draft_waivers, run)
@@ -87,7 +92,7 @@ def _plan(args: argparse.Namespace) -> tuple[Settings, Opened]:
             settings, reproduce=f"{settings.reproduce} --tx {shlex.quote(args.tx[0])}"
         )
     if args.draft_waivers and args.draft_waivers.exists():
-        raise InputError(f"--draft-waivers {args.draft_waivers}: exists, and would be lost")
+        raise InputError(f"--draft-waivers {args.draft_waivers}: exists, and would be overwritten")
     if args.draft_waivers and not args.draft_waivers.parent.is_dir():
         raise InputError(f"--draft-waivers {args.draft_waivers}: its folder does not exist")
     checks = select(manifest().checks, args.only)
@@ -102,7 +107,7 @@ def _plan(args: argparse.Namespace) -> tuple[Settings, Opened]:
     return settings, replace(opened, shard="/".join(map(str, args.shard or ())))
 
 
-def _unsaved(run: Run, cause: str) -> Run:
+def _with_write_failure(run: Run, cause: str) -> Run:
     message = f"the results could not be written to {cause}; its journal holds what was saved"
     problem = Problem("interrupted", message)
     verdict = decide(run.results, run.waivers, subset=run.subset, problem=run.problem or problem)

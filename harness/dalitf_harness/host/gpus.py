@@ -1,4 +1,4 @@
-"""The host's GPUs, and why none may be usable."""
+"""Lists the host's GPUs, and explains why they cannot be used."""
 
 import ctypes
 import os
@@ -55,8 +55,8 @@ def tensorflow_gpu_problem(wanted: int) -> str | None:
     """Why TensorFlow does not see `wanted` GPUs. A process that calls this must not fork."""
     import tensorflow as tf
 
-    if obstacle := driver_problem(wanted):
-        return obstacle
+    if problem := driver_problem(wanted):
+        return problem
     if not tf.test.is_built_with_cuda():
         return "this TensorFlow was built without CUDA: install 'tensorflow[and-cuda]'"
     seen = len(tf.config.list_physical_devices("GPU"))
@@ -69,12 +69,12 @@ def tensorflow_gpu_problem(wanted: int) -> str | None:
         )
     return (
         f"the driver offers the GPUs, but TensorFlow sees {seen} of {wanted}: "
-        "TF_CPP_MIN_LOG_LEVEL=0 TF_CPP_MAX_VLOG_LEVEL=1 makes it say why"
+        "TF_CPP_MIN_LOG_LEVEL=0 TF_CPP_MAX_VLOG_LEVEL=1 shows the reason"
     )
 
 
 def _unopened_libraries(build: dict[str, str]) -> list[str]:
-    """Those that TensorFlow has just opened are found again by name, wherever they lie."""
+    """The CUDA libraries that do not open. One that TensorFlow opened is found in any folder."""
     cuda = str(build.get("cuda_version", "12")).partition(".")[0]
     cudnn = str(build.get("cudnn_version", "9")).partition(".")[0]
     names = [f"lib{name}.so.{cuda}" for name in ("cudart", "cublas", "cublasLt", "cusparse")]

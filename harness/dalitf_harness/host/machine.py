@@ -1,4 +1,4 @@
-"""What can be learnt of the host and its packages without importing TensorFlow."""
+"""Facts about the host that are available without importing TensorFlow."""
 
 import importlib.util
 import os

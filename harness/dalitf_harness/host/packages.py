@@ -29,7 +29,7 @@ class Package:
 
     @property
     def release(self) -> str:
-        """A vendor's `2.4.0+acme` is made for 2.4.0."""
+        """The release number: 2.4.0 for a vendor's `2.4.0+acme`."""
         return release(self.version)
 
     @property
@@ -39,7 +39,7 @@ class Package:
 
 
 def installed(pattern: str) -> list[Package]:
-    """Without those that a package of the same name hides from an earlier folder of the path."""
+    """The matching packages. For each name, only the first folder on `sys.path` counts."""
     folders: dict[str, str] = {}
     found = []
     for name, distribution in _distributions(pattern):
@@ -50,12 +50,12 @@ def installed(pattern: str) -> list[Package]:
 
 
 def installed_version(pattern: str) -> str:
-    """Of the first such package on the path, or empty."""
+    """The version of the first matching package on `sys.path`, or an empty string."""
     return next((distribution.version for _, distribution in _distributions(pattern)), "")
 
 
 def plugin_files() -> set[Path]:
-    """What NVIDIA's plugin package put in place. Other libraries beside them are left-overs."""
+    """The files that NVIDIA's plugin package installed."""
     return {
         Path(str(file.locate())).resolve()
         for _, distribution in _distributions(PLUGIN)
@@ -64,10 +64,10 @@ def plugin_files() -> set[Path]:
 
 
 def _distributions(pattern: str) -> list[tuple[str, importlib.metadata.Distribution]]:
-    return [(name, each) for name, each in _everything() if re.fullmatch(pattern, name)]
+    return [(name, each) for name, each in _all_distributions() if re.fullmatch(pattern, name)]
 
 
 @cache
-def _everything() -> list[tuple[str, importlib.metadata.Distribution]]:
+def _all_distributions() -> list[tuple[str, importlib.metadata.Distribution]]:
     found = importlib.metadata.distributions()
     return [(canonicalize_name(each.metadata["Name"] or ""), each) for each in found]

@@ -1,1 +1,1 @@
-"""Running code that may abort, hang or flood its output, in forked children."""
+"""Forked child processes, for code that may abort, hang or flood its output."""

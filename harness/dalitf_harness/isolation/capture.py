@@ -1,4 +1,4 @@
-"""Keeping a bounded part of what a subject writes."""
+"""Captures a limited amount of a child's output."""
 
 import os
 
@@ -28,8 +28,8 @@ class Capture:
 
     def take(self) -> str:
         self.read()
-        lost = self._size - len(self._head) - len(self._tail)
-        gap = f"\n[{lost} bytes left out]\n".encode() if lost else b""
+        dropped = self._size - len(self._head) - len(self._tail)
+        gap = f"\n[{dropped} bytes left out]\n".encode() if dropped else b""
         text = (self._head + gap + self._tail).decode(errors="backslashreplace")
         self._head = self._tail = b""
         self._size = 0

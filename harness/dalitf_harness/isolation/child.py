@@ -1,4 +1,4 @@
-"""The parent's side: it forks a child, hands it jobs, and tells how each ended, come what may."""
+"""The parent's side: forks a child, sends it jobs, and reports each result, crash or hang."""
 
 import gc
 import os
@@ -18,11 +18,14 @@ from dalitf_harness.isolation.messages import Channel, JobResult, Note, SiblingJ
 
 
 class Child:
-    """A fork of this process. It is stopped after any job that does not pass."""
+    """A fork of this process. It is stopped after any job that does not pass.
+
+    `run_errand` runs a `SiblingJob` that the child asks for.
+    """
 
     def __init__(self, run_errand: Callable[[SiblingJob], JobResult]) -> None:
         self._run_sibling_job = run_errand
-        ours, theirs = socket.socketpair()
+        parent_end, child_end = socket.socketpair()
         reader, writer = os.pipe()
         self._stacks = os.memfd_create("stacks")
         gc.freeze()  # The collector would otherwise copy every page of the parent.
@@ -30,12 +33,12 @@ class Child:
             warnings.simplefilter("ignore", DeprecationWarning)
             self._pid = os.fork()
         if self._pid == 0:
-            ours.close()
+            parent_end.close()
             os.close(reader)
-            child_main.serve(Channel(theirs), writer, self._stacks)
-        theirs.close()
+            child_main.serve(Channel(child_end), writer, self._stacks)
+        child_end.close()
         os.close(writer)
-        self._link = Channel(ours)
+        self._channel = Channel(parent_end)
         self._capture = Capture(reader)
         self._note = ""
         self.is_alive = True
@@ -43,12 +46,12 @@ class Child:
     def run(self, job: bytes, limit: float) -> JobResult:
         self._note = ""
         self._send(job)
-        outcome = self._wait(limit)
+        result = self._wait(limit)
         output = self._capture.take()
-        if outcome.status == "passed":
-            return outcome
+        if result.status == "passed":
+            return result
         self.stop()
-        return replace(outcome, output=outcome.output + output)
+        return replace(result, output=result.output + output)
 
     def send_signal(self, number: signal.Signals) -> None:
         """Signal the child and the processes that it started, once it has run a job."""
@@ -64,20 +67,22 @@ class Child:
             with suppress(ProcessLookupError):
                 kill(self._pid, signal.SIGKILL)
         os.waitpid(self._pid, 0)
-        self._link.socket.close()
+        self._channel.socket.close()
         os.close(self._capture.descriptor)
         os.close(self._stacks)
 
     def _send(self, message: object) -> None:
-        with suppress(ConnectionError):  # The wait that follows finds out how it died.
-            self._link.send(message)
+        with suppress(ConnectionError):  # `_wait` reports how the child died.
+            self._channel.send(message)
 
     def _wait(self, limit: float) -> JobResult:
         clock = Clock(self._pid)
         while True:
-            death = os.waitid(os.P_PID, self._pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-            heard = self._listen(0 if death else TICK if self._link.is_open else 0.005)
-            while message := self._link.pop():
+            exited = os.waitid(os.P_PID, self._pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+            has_data = self._read_available(
+                0 if exited else TICK if self._channel.is_open else 0.005
+            )
+            while message := self._channel.pop():
                 if isinstance(message, JobResult):
                     return message
                 if isinstance(message, Note):
@@ -85,15 +90,15 @@ class Child:
                 elif isinstance(message, SiblingJob):
                     self._send(self._run_sibling_job(message))
                 clock.restart()
-            if death and not heard:
-                return self._crash(death)
+            if exited and not has_data:
+                return self._crash(exited)
             if clock.read() > limit:
                 return self._timeout(limit)
 
-    def _listen(self, seconds: float) -> bool:
-        """Read what has arrived, and say whether any of it was on the link."""
+    def _read_available(self, seconds: float) -> bool:
+        """Read the channel and the output. Returns whether the channel had data."""
         sources: dict[int, Channel | Capture] = {
-            self._link.socket.fileno(): self._link,
+            self._channel.socket.fileno(): self._channel,
             self._capture.descriptor: self._capture,
         }
         poll = select.poll()
@@ -103,18 +108,18 @@ class Child:
         ready = [sources[descriptor] for descriptor, _ in poll.poll(seconds * 1000)]
         for source in ready:
             source.read()
-        return self._link in ready
+        return self._channel in ready
 
-    def _crash(self, death: os.waitid_result) -> JobResult:
+    def _crash(self, exited: os.waitid_result) -> JobResult:
         output = self._capture.take()
-        if death.si_code == os.CLD_EXITED:
-            name, message = "", f"the process exited with status {death.si_status} before the end"
+        if exited.si_code == os.CLD_EXITED:
+            name, message = "", f"the process exited with status {exited.si_status} before the end"
         else:
-            name = {s.value: s.name for s in signal.Signals}.get(death.si_status, "a signal")
+            name = {s.value: s.name for s in signal.Signals}.get(exited.si_status, "a signal")
             message = f"the process died of {name}"
         lines = child_main.NOISE.sub("", output).splitlines()
-        if last_words := [line.strip() for line in lines if line.strip()][-6:]:
-            message += ", after printing:\n" + child_main.message_text("\n".join(last_words), 1200)
+        if last_lines := [line.strip() for line in lines if line.strip()][-6:]:
+            message += ", after printing:\n" + child_main.message_text("\n".join(last_lines), 1200)
         return JobResult("crashed", self._with_note(message), self._read_stacks(), name, output)
 
     def _timeout(self, limit: float) -> JobResult:

@@ -1,4 +1,4 @@
-"""The child's side: it runs one job after another, and says how each ended."""
+"""The child's side: runs one job after another, and sends back each result."""
 
 import errno
 import faulthandler
@@ -22,7 +22,7 @@ T = TypeVar("T")
 STACK_SIGNAL = signal.SIGUSR1
 _MESSAGE_LIMIT = 4000
 HARNESS_FRAMES = re.compile(r"/(_pytest|pluggy|hypothesis|dalitf_harness|xdist|execnet)/|<frozen ")
-# Where a graph's node was made, or native frames, take pages and would crowd out the error.
+# TensorFlow and DALI add long stack traces to their errors, which would hide the error itself.
 NOISE = re.compile(
     r"\{\{function_node [^}]*\}\} ?"
     r"|Graph execution error:\s*"
@@ -31,11 +31,11 @@ NOISE = re.compile(
     r"|Stacktrace \(\d+ entries\):\n|\[frame \d+\]: .*\n?"
     r"|\*\*\* Check failure stack trace: \*\*\*\n(?: +@ .*\n?)*"
 )
-_link: Channel | None = None
+_channel: Channel | None = None
 
 
 class SiblingEnded(BaseException):
-    """Ends the job as its sibling process ended. No check can take it for a clean refusal."""
+    """Gives a job the failure of its sibling process. A check's `except` does not catch it."""
 
     def __init__(self, outcome: JobResult) -> None:
         self.outcome = outcome
@@ -46,33 +46,35 @@ def message_text(text: str, limit: int = _MESSAGE_LIMIT) -> str:
 
 
 def note(text: str) -> None:
-    """Say what is tried next, so that a crash or a hang can name it. The time limit restarts."""
-    if _link:
-        _link.send(Note(message_text(text, _MESSAGE_LIMIT // 2)))
+    """Record the next step, for the message of a crash or a hang. The time limit restarts."""
+    if _channel:
+        _channel.send(Note(message_text(text, _MESSAGE_LIMIT // 2)))
 
 
 def in_sibling(job: Callable[[], T], *, with_subject: bool) -> T:
-    if _link is None:
+    """Run `job` in a new child of the same parent, and return its value."""
+    if _channel is None:
         raise RuntimeError("only a forked child has siblings")
-    _link.send(SiblingJob(pickle.dumps(job), with_subject))
-    outcome = _link.receive()
-    assert isinstance(outcome, JobResult)
-    if outcome.status != "passed":
-        raise SiblingEnded(outcome)
-    value: T = pickle.loads(outcome.value)
+    _channel.send(SiblingJob(pickle.dumps(job), with_subject))
+    result = _channel.receive()
+    assert isinstance(result, JobResult)
+    if result.status != "passed":
+        raise SiblingEnded(result)
+    value: T = pickle.loads(result.value)
     return value
 
 
 def serve(link: Channel, output: int, stacks: int) -> NoReturn:
-    global _link
+    """The main loop of a child. `output` and `stacks` are descriptors that the parent reads."""
+    global _channel
     try:
-        _link = link
+        _channel = link
         _detach(output, stacks)
         pid = os.getpid()
         while isinstance(job := link.receive(), bytes):
-            outcome = run_job(job)
+            result = run_job(job)
             if os.getpid() == pid:
-                link.send(outcome)
+                link.send(result)
     finally:
         os._exit(1)
 
@@ -81,15 +83,15 @@ def run_job(job: bytes) -> JobResult:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            outcome = JobResult("passed", value=pickle.dumps(pickle.loads(job)()))
+            result = JobResult("passed", value=pickle.dumps(pickle.loads(job)()))
     except SiblingEnded as ended:
-        outcome = ended.outcome
+        result = ended.outcome
     except BaseException as error:
-        outcome = _failure(error)
+        result = _failure(error)
     # A destructor that crashes belongs to this job, not to the next.
     gc.collect()
     gc.freeze()
-    return outcome
+    return result
 
 
 def _detach(output: int, stacks: int) -> None:

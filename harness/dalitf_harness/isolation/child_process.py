@@ -1,4 +1,4 @@
-"""Calling functions in one forked child, whose state lasts from call to call."""
+"""Calls functions in one forked child, which keeps its state between calls."""
 
 import pickle
 from collections.abc import Callable
@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 class CallFailed(Exception):
-    """The function raised, crashed or hung. The child is gone."""
+    """The function raised, crashed or hung. The child has been stopped."""
 
     def __init__(self, outcome: JobResult) -> None:
         super().__init__(outcome.message)
@@ -25,7 +25,7 @@ class ChildProcess(Child):
 
     def __init__(self, scale: float) -> None:
         self._scale = scale * slowness()
-        super().__init__(_refuse)
+        super().__init__(_reject_sibling_job)
 
     def __enter__(self) -> "ChildProcess":
         return self
@@ -34,17 +34,17 @@ class ChildProcess(Child):
         self.stop()
 
     def call(self, function: Callable[..., T], *args: object, limit: float) -> T:
-        outcome = self.run(pickle.dumps(partial(function, *args)), limit * self._scale)
-        if outcome.status != "passed":
-            raise CallFailed(outcome)
-        value: T = pickle.loads(outcome.value)
+        result = self.run(pickle.dumps(partial(function, *args)), limit * self._scale)
+        if result.status != "passed":
+            raise CallFailed(result)
+        value: T = pickle.loads(result.value)
         return value
 
 
 def call_once(function: Callable[..., T], *args: object, limit: float, scale: float) -> T:
-    with ChildProcess(scale) as remote:
-        return remote.call(function, *args, limit=limit)
+    with ChildProcess(scale) as child:
+        return child.call(function, *args, limit=limit)
 
 
-def _refuse(_: SiblingJob) -> JobResult:
-    return JobResult("not_run", "a remote call has no siblings")
+def _reject_sibling_job(_: SiblingJob) -> JobResult:
+    return JobResult("not_run", "this child cannot start a sibling process")

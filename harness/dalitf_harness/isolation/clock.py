@@ -1,4 +1,4 @@
-"""Time limits that a slow or busy host does not trip."""
+"""Measures time so that a slow or busy host does not cause a timeout."""
 
 import time
 from contextlib import suppress
@@ -28,16 +28,16 @@ class Clock:
         self.restart()
 
     def restart(self) -> None:
-        self._charged = 0.0
+        self._counted = 0.0
         self._last = time.monotonic()
         self._threads = None
 
     def read(self) -> float:
-        passed = time.monotonic() - self._last
-        if passed < TICK:
-            return self._charged
-        self._last += passed
-        before, self._threads = self._threads, self._schedules()
+        elapsed = time.monotonic() - self._last
+        if elapsed < TICK:
+            return self._counted
+        self._last += elapsed
+        before, self._threads = self._threads, self._thread_times()
         if before is not None:
             ran = waited = 0.0
             for thread, (running, waiting) in self._threads.items():
@@ -45,11 +45,11 @@ class Clock:
                 ran += running - ran_before
                 waited += waiting - waited_before
             # A long gap means that the whole run was suspended.
-            self._charged += min(max(passed - waited, ran), passed, 4 * TICK)
-        return self._charged
+            self._counted += min(max(elapsed - waited, ran), elapsed, 4 * TICK)
+        return self._counted
 
-    def _schedules(self) -> dict[str, tuple[float, float]]:
-        """Seconds on a core and in its queue, by thread. Empty where the kernel does not tell."""
+    def _thread_times(self) -> dict[str, tuple[float, float]]:
+        """Each thread's seconds of running and of waiting for a core, if the kernel gives them."""
         found = {}
         for pid in (self._pid, *(process.pid for process in descendants(self._pid))):
             with suppress(OSError):

@@ -1,7 +1,7 @@
-"""What a child and its parent say to each other.
+"""The messages between a child and its parent.
 
 Jobs and their values stay pickled in the parent: unpickling a tensor would start TensorFlow's
-runtime there, which no later fork would survive.
+runtime there, and that runtime does not work in a forked process.
 """
 
 import pickle

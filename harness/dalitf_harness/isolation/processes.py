@@ -1,4 +1,4 @@
-"""Making sure that no process outlives the one that started it."""
+"""Makes sure that no process keeps running after the one that started it."""
 
 import ctypes
 import os
@@ -17,7 +17,7 @@ def die_with_parent() -> None:
 
 
 def adopt_orphans() -> None:
-    """Keep descendants within reach, also those that detach themselves."""
+    """Become the parent of orphaned descendants, so that `kill_descendants` finds them."""
     _prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
@@ -29,12 +29,12 @@ def descendants(pid: int) -> list[psutil.Process]:
 
 
 def kill_descendants() -> None:
-    # A process may fork between the listing and its death.
+    # A process may fork after it is listed and before it is killed.
     for _ in range(5):
-        doomed = descendants(os.getpid())
-        if not doomed:
+        remaining = descendants(os.getpid())
+        if not remaining:
             return
-        for process in doomed:
+        for process in remaining:
             with suppress(psutil.Error):
                 process.kill()
-        psutil.wait_procs(doomed, timeout=2)
+        psutil.wait_procs(remaining, timeout=2)

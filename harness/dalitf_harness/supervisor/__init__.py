@@ -1,1 +1,1 @@
-"""The process behind `dalitf run`. It never imports TensorFlow, so it outlives any subject."""
+"""The main process of `dalitf run`. It never imports TensorFlow, so no subject can crash it."""

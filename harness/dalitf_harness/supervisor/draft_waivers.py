@@ -1,4 +1,4 @@
-"""A waiver file for a run's failures, which is refused until a person has given the reasons."""
+"""Drafts a waiver file for a run's failures. It is rejected until each waiver has a reason."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from dalitf_reports.model.results import Result, Run
 from dalitf_reports.storage.waiver_files import WAIVER_FORMAT
 
 # Paths, addresses and numbers differ between runs.
-_UNSTEADY = re.compile(r"/\S+|0x[0-9a-f]+|\d+")
+_VARYING_TEXT = re.compile(r"/\S+|0x[0-9a-f]+|\d+")
 
 
 def draft_waivers(run: Run) -> str:
@@ -16,7 +16,7 @@ def draft_waivers(run: Run) -> str:
     groups: dict[tuple[str, str], list[str]] = {}
     for result in run.results:
         if result.unwaived_failure:
-            groups.setdefault((result.requirement, _way(result)), []).append(result.id)
+            groups.setdefault((result.requirement, _expected_failure(result)), []).append(result.id)
     for number, ((requirement, way), checks) in enumerate(groups.items(), start=1):
         lines += [
             "\n[[waiver]]",
@@ -29,11 +29,11 @@ def draft_waivers(run: Run) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _way(result: Result) -> str:
+def _expected_failure(result: Result) -> str:
     way = f'status = "{result.status}"'
     if result.status == "failed":
-        steady = _UNSTEADY.split(result.message.partition("\n")[0][:160])
-        pattern = r"\S*".join(re.escape(part).replace("\\ ", " ") for part in steady)
+        fixed_parts = _VARYING_TEXT.split(result.message.partition("\n")[0][:160])
+        pattern = r"\S*".join(re.escape(part).replace("\\ ", " ") for part in fixed_parts)
         return f"{way}, message = {_quoted('^' + pattern)}"
     return f'{way}, signal = "{result.signal}"' if result.signal else way
 

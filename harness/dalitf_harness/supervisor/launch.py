@@ -1,4 +1,4 @@
-"""Starting pytest on the suite, out of reach of the user's own pytest configuration."""
+"""Starts pytest on the suite, without the user's own pytest configuration."""
 
 import os
 import subprocess
@@ -16,19 +16,19 @@ from dalitf_harness.host.machine import usable_cores
 from dalitf_harness.isolation.processes import die_with_parent
 from dalitf_harness.worker.location import pytest_variables
 
-_MOST_JOBS = 8
-_CHECKS_WORTH_A_JOB = 40
+_MAX_JOBS = 8
+_MIN_CHECKS_PER_JOB = 40
 _HOST_BYTES_PER_JOB = 2 << 30
 _GPU_MIB_PER_JOB = 4096
-_FOREIGN_VARIABLES = ("PYTEST_", "PYTHONOPTIMIZE", "PYTHONWARNINGS", "FORCE_COLOR", "PY_COLORS")
+_REMOVED_VARIABLES = ("PYTEST_", "PYTHONOPTIMIZE", "PYTHONWARNINGS", "FORCE_COLOR", "PY_COLORS")
 _SEARCH_PATHS = ("PYTHONPATH", "LD_LIBRARY_PATH", "DALITF_CACHE_DIR")
 
 
 def default_jobs(settings: Settings, checks: int) -> int:
     limits = [
-        _MOST_JOBS,
+        _MAX_JOBS,
         usable_cores(),
-        checks // _CHECKS_WORTH_A_JOB,
+        checks // _MIN_CHECKS_PER_JOB,
         psutil.virtual_memory().available // _HOST_BYTES_PER_JOB,
     ]
     if settings.device == "gpu":
@@ -67,7 +67,7 @@ def launch(
 
 
 def _environment(scratch: Path) -> dict[str, str]:
-    kept = {k: v for k, v in os.environ.items() if not k.startswith(_FOREIGN_VARIABLES)}
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(_REMOVED_VARIABLES)}
     for name in _SEARCH_PATHS:
         if kept.get(name):
             parts = kept[name].split(os.pathsep)

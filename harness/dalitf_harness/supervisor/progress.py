@@ -1,4 +1,4 @@
-"""A live bar on a terminal, and plain lines in a log."""
+"""Shows a run's progress: a bar on a terminal, and plain lines in a log."""
 
 import time
 from types import TracebackType

@@ -1,4 +1,4 @@
-"""Following one pytest run to its end, whatever that end is."""
+"""Starts pytest and collects its events until it ends, crashes or is stopped."""
 
 import os
 import re
@@ -28,8 +28,8 @@ from dalitf_reports.storage.journal import (
 from dalitf_reports.storage.results import JOURNAL_NAME, LOG_NAME
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_PYTEST_RAN_TO_ITS_END = (0, 1)
-_PATIENCE = 1800.0
+_NORMAL_EXIT_CODES = (0, 1)
+_SILENCE_LIMIT = 1800.0
 _INTERNAL_ERROR = re.compile(r"INTERNALERROR> (\S.*)")
 
 Watcher = Callable[[Event], Problem | None]
@@ -38,7 +38,7 @@ Watcher = Callable[[Event], Problem | None]
 def supervise(
     settings: Settings, opened: Opened, folder: Path, workers: Sequence[str], watch: Watcher
 ) -> Run:
-    """Run the checks, journalling each event. `watch` may end the run by returning a problem."""
+    """Run the checks and write the journal. `watch` can stop the run by returning a problem."""
     started = time.monotonic()
     builder = RunBuilder(opened)
     try:
@@ -67,7 +67,7 @@ def _events(
     with _caught_signals() as caught:
         yield opened
         is_local = all(worker == "popen" for worker in workers)
-        if is_local and (problem := _obstacle(settings)):
+        if is_local and (problem := _missing_prerequisite(settings)):
             yield Stopped(problem)
             return
         adopt_orphans()
@@ -78,28 +78,30 @@ def _events(
         ):
             try:
                 process = launch(settings, workers, Path(scratch), writer, log)
-                events = _follow(process, reader, caught, _PATIENCE * settings.timeout_scale)
+                events = _read_events(
+                    process, reader, caught, _SILENCE_LIMIT * settings.timeout_scale
+                )
                 if first := next(events, None):
                     yield first
                     yield from events
-                if first is None or process.returncode not in (None, *_PYTEST_RAN_TO_ITS_END):
-                    yield Stopped(_breakdown(process.returncode, log_path))
+                if first is None or process.returncode not in (None, *_NORMAL_EXIT_CODES):
+                    yield Stopped(_pytest_failure(process.returncode, log_path))
             finally:
                 kill_descendants()
                 os.close(reader)
                 os.close(writer)
 
 
-def _obstacle(settings: Settings) -> Problem | None:
+def _missing_prerequisite(settings: Settings) -> Problem | None:
     if problem := missing_software():
         return problem
-    if settings.device == "gpu" and (obstacle := driver_problem(max(1, settings.min_gpus))):
-        return Problem("hardware", f"no usable GPU: {obstacle}")
+    if settings.device == "gpu" and (reason := driver_problem(max(1, settings.min_gpus))):
+        return Problem("hardware", f"no usable GPU: {reason}")
     return None
 
 
-def _follow(
-    process: "subprocess.Popen[bytes]", reader: int, caught: list[str], patience: float
+def _read_events(
+    process: "subprocess.Popen[bytes]", reader: int, caught: list[str], silence_limit: float
 ) -> Iterator[Event]:
     pending, silence = b"", 0.0
     while not caught:
@@ -110,22 +112,22 @@ def _follow(
             silence = 0.0
         elif has_ended:
             return
-        elif (silence := silence + 0.1) > patience:
-            yield Stopped(Problem("harness", f"no worker has reported for {patience:.0f} s"))
+        elif (silence := silence + 0.1) > silence_limit:
+            yield Stopped(Problem("harness", f"no worker has reported for {silence_limit:.0f} s"))
             return
     yield Stopped(Problem("interrupted", f"interrupted by {caught[0]}"))
 
 
-def _breakdown(status: int, log_path: Path) -> Problem:
+def _pytest_failure(status: int, log_path: Path) -> Problem:
     lines = [line for line in log_path.read_text(errors="replace").splitlines() if line.strip()]
     internal = [found[1] for line in lines if (found := _INTERNAL_ERROR.match(line))]
     tail = "\n".join(line[:300] for line in internal[-1:] or lines[-12:])
-    return Problem("harness", f"pytest broke off with status {status}; see {log_path}\n{tail}")
+    return Problem("harness", f"pytest ended early with status {status}; see {log_path}\n{tail}")
 
 
 @contextmanager
 def _caught_signals() -> Iterator[list[str]]:
-    """The names of the signals that ask to stop. One that is ignored, as under nohup, stays so."""
+    """Collects the names of stop signals. An ignored SIGHUP, as under nohup, stays ignored."""
     caught: list[str] = []
     before = {number: signal.getsignal(number) for number in _STOP_SIGNALS}
     for number, handler in before.items():
@@ -134,7 +136,7 @@ def _caught_signals() -> Iterator[list[str]]:
     try:
         yield caught
     finally:
-        # After one request to stop, a second must not cut off the writing of the results.
+        # After one request to stop, a second must not interrupt the writing of the results.
         for number, handler in before.items():
             with suppress(TypeError):
                 signal.signal(number, signal.SIG_IGN if caught else handler)

@@ -1,4 +1,4 @@
-"""Running the failed checks again on the reference, to tell whose fault each is."""
+"""Runs the failed checks on the reference plugin, to show whether the subject is at fault."""
 
 import tempfile
 from collections.abc import Sequence
@@ -27,11 +27,11 @@ def triage_failures(run: Run, settings: Settings, workers: Sequence[str], consol
     opened = opened_event(settings, checks, run.environment, subset=True)
     with tempfile.TemporaryDirectory(prefix="dalitf-") as folder:
         second = supervise(settings, opened, Path(folder), workers, lambda _: None)
-    findings = {result.id: _finding(result, second) for result in second.results}
-    return replace(run, results=tuple(replace(r, triage=findings.get(r.id)) for r in run.results))
+    triages = {result.id: _triage_of(result, second) for result in second.results}
+    return replace(run, results=tuple(replace(r, triage=triages.get(r.id)) for r in run.results))
 
 
-def _finding(result: Result, run: Run) -> Triage:
+def _triage_of(result: Result, run: Run) -> Triage:
     if run.problem and run.problem.kind == "load":  # That says nothing about the check.
         return Triage("not_run", f"the reference is not available here: {run.problem.message}")
     return Triage(result.status, result.message)

@@ -9,7 +9,7 @@ from dalitf_reports.text import printable
 
 class _Console(Console):
     def on_broken_pipe(self) -> None:
-        """A reader that has left, such as `head`, must not end the run."""
+        """A closed pipe, as with `| head`, must not end the run."""
         self.quiet = True
         discard_stdout()
 

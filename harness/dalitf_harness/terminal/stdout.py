@@ -5,5 +5,5 @@ import sys
 
 
 def discard_stdout() -> None:
-    """Without this, Python's last flush fails too, and changes the exit code to 120."""
+    """Send stdout to /dev/null. Otherwise Python's last flush fails, and the exit code is 120."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

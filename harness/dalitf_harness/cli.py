@@ -25,10 +25,10 @@ COMMANDS = {
     "bench": "time a plugin against a baseline and against DALI alone",
 }
 EXIT_CODES = """exit codes:
-  0  in order
+  0  success
   1  not conformant, a regression, or a fault was found
   2  wrong usage or an unreadable input
-  3  incomplete: something could not run"""
+  3  incomplete: some checks could not run"""
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,4 +1,4 @@
-"""One cell of the matrix, and the packages that it stands for."""
+"""One cell of the matrix, and its packages."""
 
 import re
 from pathlib import Path
@@ -36,8 +36,8 @@ class Cell(Struct, frozen=True, kw_only=True):
                 raise InputError(f"{key} {version!r} is neither a version nor `nightly`") from None
         if self.device not in DEVICES:
             raise InputError(f"device {self.device!r} is neither `cpu` nor `gpu`")
-        if flaw := self._plugin_flaw():
-            raise InputError(flaw)
+        if error := self._plugin_error_in():
+            raise InputError(error)
 
     @property
     def tensorflow_package(self) -> str:
@@ -80,7 +80,7 @@ class Cell(Struct, frozen=True, kw_only=True):
     def _dali_channel(self) -> str:
         return "-nightly" if self.dali == NIGHTLY else ""
 
-    def _plugin_flaw(self) -> str | None:
+    def _plugin_error_in(self) -> str | None:
         if not all(part.isidentifier() for part in self.plugin.split(".")):
             return f"plugin {self.plugin!r} is not `nvidia`, `reference` or the name of a module"
         if self.plugin not in BUILT_IN_PLUGINS and not self.plugin_package:

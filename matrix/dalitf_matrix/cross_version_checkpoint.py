@@ -1,6 +1,6 @@
-"""The step that spans cells: a checkpoint of one TensorFlow is restored under the next.
+"""Restores a checkpoint of one TensorFlow version under the next one.
 
-Checkpoints lie with the results, so the cell that wrote one may be gone when it is read.
+Checkpoints are stored with the results, so the writer's environment may be deleted.
 """
 
 import json
@@ -44,7 +44,7 @@ class CheckpointStep(msgspec.Struct, frozen=True, kw_only=True):
         origin = f"the checkpoint of TensorFlow {self.source}"
         return {
             "restored": f"restored {origin} exactly",
-            "first": "wrote a checkpoint; no earlier TensorFlow has left one to restore",
+            "first": "wrote a checkpoint; there is none from an earlier TensorFlow to restore",
             "unsupported": f"this plugin cannot write checkpoints ({self.message})",
             "not_loaded": f"not tried, as the plugin did not load ({self.message})",
             "failed": f"FAILED {self.message}",
@@ -82,7 +82,7 @@ def run_checkpoint_step(cell: Cell, venv: Venv, out: Path) -> CheckpointStep:
         status, message = "failed", f"to write a checkpoint: {unwritten}"
     else:
         status, message = "restored" if earlier else "first", ""
-    handover = CheckpointStep(
+    step = CheckpointStep(
         series=series,
         plugin=cell.plugin,
         dali=dali,
@@ -92,8 +92,8 @@ def run_checkpoint_step(cell: Cell, venv: Venv, out: Path) -> CheckpointStep:
         status=status,
         message=message,
     )
-    write_atomically(folder / _OUTCOME, msgspec.json.encode(handover) + b"\n")
-    return handover
+    write_atomically(folder / _OUTCOME, msgspec.json.encode(step) + b"\n")
+    return step
 
 
 def read_checkpoint_step(cell_folder: Path) -> CheckpointStep | None:
@@ -129,7 +129,7 @@ def _predecessor(out: Path, series: str, tensorflow: str) -> tuple[str, Path | N
 
 
 def _run_child(venv: Venv, module: str, folder: Path, earlier: Path | None) -> str:
-    """How the child ended, which stands for the error of any step that it did not report."""
+    """How the child ended. This is the error of any step that it did not report."""
     command: list[str | Path] = [
         venv.python,
         "-m",
@@ -144,7 +144,7 @@ def _run_child(venv: Venv, module: str, folder: Path, earlier: Path | None) -> s
         try:
             code = call(command, environ, output=log, timeout=_TIME_LIMIT)
         except subprocess.TimeoutExpired:
-            return f"no end after {_TIME_LIMIT} s"
+            return f"timed out after {_TIME_LIMIT} s"
     last = (
         (folder / "log").read_bytes()[-2000:].decode(errors="replace").strip().rpartition("\n")[2]
     )

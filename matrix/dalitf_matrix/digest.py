@@ -1,4 +1,4 @@
-"""Fingerprints of files and folders, by which reuse is decided."""
+"""Digests of files and folders, which decide whether earlier work can be reused."""
 
 import hashlib
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""From an installer's log to whose fault it is, and the few lines that show it."""
+"""Finds the cause of a failed installation in its log, and the lines that show it."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Bringing an environment to what its cell names, doing only the steps that are missing."""
+"""Installs a cell's packages into its environment, and skips the steps that are done."""
 
 import fcntl
 import re
@@ -50,9 +50,9 @@ class Installer:
     def install(self, cell: Cell, say: Say) -> Problem | None:
         venv = self.venv(cell)
         if not self._here and venv.prefix.exists() and not venv.is_ours:
-            message = f"a folder {cell.environment} that `dalitf matrix` did not make is in the way"
+            message = f"a folder {cell.environment} exists, and `dalitf matrix` did not make it"
             return Problem("install", message)
-        with self._turn(cell):
+        with self._lock(cell):
             problem = self._packages(cell, venv, say) or self._verify(cell, with_plugin=False)
             if not problem and cell.needs_plugin_package:
                 problem = self._plugin(cell, venv, say) or self._verify(cell, with_plugin=True)
@@ -61,7 +61,7 @@ class Installer:
     def free(self, cell: Cell, *, downloads: bool) -> None:
         """Remove the environment and, with `downloads`, the cached wheels of its TensorFlow."""
         venv = self.venv(cell)
-        with self._turn(cell):
+        with self._lock(cell):
             self._downloads |= set(filter(_TIED_TO_TENSORFLOW.match, venv.installed()))
             if venv.is_ours:
                 shutil.rmtree(venv.prefix)
@@ -142,22 +142,22 @@ class Installer:
 
     def _verify(self, cell: Cell, *, with_plugin: bool) -> Problem | None:
         if differences := self.venv(cell).differences(cell, with_plugin=with_plugin):
-            lines = ["what is installed is not what the cell names", *differences]
+            lines = ["the installed packages differ from the cell's", *differences]
             return Problem("install", "\n".join(lines))
         return None
 
     def _call(self, cell: Cell, *arguments: str | Path) -> None:
         venv = self.venv(cell)
         environ = inside(venv.prefix)
-        # TensorFlow's wheel has the CUDA headers that the plugin needs, so no toolkit is.
+        # TensorFlow's wheel has the CUDA headers that the plugin needs, so it needs no toolkit.
         cuda = venv.site_packages / "tensorflow/include/third_party/gpus/cuda"
         if (cuda / "include/cuda_runtime_api.h").exists():
             environ["CUDA_HOME"] = str(cuda)
         self._uv(*arguments, environ=environ, log=self.log(cell))
 
     @contextmanager
-    def _turn(self, cell: Cell) -> Iterator[None]:
-        """Two commands may share `root`: they take turns at one environment."""
+    def _lock(self, cell: Cell) -> Iterator[None]:
+        """Two commands may share `root`: only one at a time changes an environment."""
         self.log(cell).parent.mkdir(exist_ok=True)
         with self.log(cell).open("ab") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)

@@ -20,7 +20,7 @@ RECORD_FORMAT = 1
 
 
 class RunRecord(msgspec.Struct, frozen=True, kw_only=True):
-    """`key` stands for the cell, the options and the suite's code of the run `started` then."""
+    """`key` is a digest of the cell, the options and the suite's code of the run."""
 
     version: int = RECORD_FORMAT
     key: str
@@ -33,7 +33,7 @@ class ResultsFolder:
     path: Path
 
     def finished(self, key: str) -> tuple[Run, int] | None:
-        """The run and its exit code, if it reached a verdict on just what `key` stands for."""
+        """The run and its exit code, if it reached a verdict with the same `key`."""
         try:
             record = msgspec.json.decode(self._record.read_bytes(), type=RunRecord)
             run = load_run(self.path / RESULTS_NAME)
@@ -53,7 +53,7 @@ class ResultsFolder:
         self._record.unlink(missing_ok=True)
 
     def marks(self) -> set[tuple[Path, int]]:
-        """What tells the files of one run from those of the next."""
+        """The times of the result files, which show whether a new run has written them."""
         paths = (self.path / name for name in (RESULTS_NAME, JOURNAL_NAME))
         return {(path, path.stat().st_mtime_ns) for path in paths if path.exists()}
 

@@ -1,4 +1,4 @@
-"""Taking cells in turn, with progress, and freeing each environment that no later cell needs."""
+"""Runs a step on each cell, and deletes each environment that no later cell needs."""
 
 from collections.abc import Callable, Sequence
 from functools import partial

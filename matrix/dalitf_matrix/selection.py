@@ -1,4 +1,4 @@
-"""From what the user asked for to a list of cells."""
+"""Selects cells by the user's names and options."""
 
 import difflib
 from collections.abc import Mapping, Sequence
@@ -26,7 +26,7 @@ def select(
                 _having(cells, key, usual) or cells
             )
     for key, value in choices.items():
-        cells = _having(cells, key, value) or _stand_ins(cells, key)
+        cells = _having(cells, key, value) or _template_cells(cells, key)
     return named((_with(cell, choices) for cell in cells), table)
 
 
@@ -37,7 +37,7 @@ def _having(cells: list[Cell], key: str, value: str) -> list[Cell]:
     return found
 
 
-def _stand_ins(cells: list[Cell], key: str) -> list[Cell]:
+def _template_cells(cells: list[Cell], key: str) -> list[Cell]:
     """A version that the table lacks takes the place of its newest, and so its Python."""
     if key not in ("tensorflow", "dali"):
         return cells

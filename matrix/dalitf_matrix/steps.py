@@ -1,4 +1,4 @@
-"""What can be done to one cell. A cell that fails is a result, and stops no other."""
+"""The steps for one cell. A cell that fails gives a result, and does not stop the others."""
 
 import os
 from dataclasses import dataclass
@@ -49,8 +49,8 @@ class Steps:
         if problem := self.installer.install(cell, say):
             run, code = self._record(cell, problem, say)
             return CellResult(cell.name, describe(run), 0 if problem.kind == "build" else code)
-        handover = self._hand_over(cell, say)
-        return CellResult(cell.name, "installed", int(handover.status == "failed"), handover)
+        step = self._checkpoint_step(cell, say)
+        return CellResult(cell.name, "installed", int(step.status == "failed"), step)
 
     def run(self, cell: Cell, say: Say) -> CellResult:
         folder, key = ResultsFolder(self.out / cell.name), self._key(cell)
@@ -62,7 +62,7 @@ class Steps:
         else:
             run, code = self._run_suite(cell, folder, say)
         if self.checkpoints and has_checkpoint_step(cell) and not run.problem:
-            run = with_note(run, f"Across TensorFlow versions: {self._hand_over(cell, say)}.")
+            run = with_note(run, f"Across TensorFlow versions: {self._checkpoint_step(cell, say)}.")
             write_results(folder.path, run)
         else:
             delete_checkpoint_step(folder.path)
@@ -82,16 +82,16 @@ class Steps:
         if run is None:
             problem = Problem("harness", f"`dalitf run` ended with {code} and left no results")
             return self._record(cell, problem, say)
-        if strangers := _other_versions(cell, run):
-            lines = ["the run imported other versions than the cell names", *strangers]
+        if other_versions := _other_versions(cell, run):
+            lines = ["the run imported other versions than the cell names", *other_versions]
             return self._record(cell, Problem("install", "\n".join(lines)), say)
         if code in (0, 1, 3):
             return run, exit_code(run) or code
         write_results(folder.path, run)  # It was killed, and may have left only its journal.
         return run, exit_code(run) or 3
 
-    def _hand_over(self, cell: Cell, say: Say) -> CheckpointStep:
-        say("handing a checkpoint over")
+    def _checkpoint_step(self, cell: Cell, say: Say) -> CheckpointStep:
+        say("restoring and writing a checkpoint")
         self.out.mkdir(parents=True, exist_ok=True)
         return run_checkpoint_step(cell, self.installer.venv(cell), self.out)
 
@@ -107,9 +107,9 @@ class Steps:
         return run, exit_code(run)
 
     def _outcome(self, cell: Cell, run: Run, code: int) -> CellResult:
-        handover = read_checkpoint_step(self.out / cell.name)
-        failed = handover is not None and handover.status in ("failed", "not_loaded")
-        return CellResult(cell.name, describe(run), 1 if failed else code, handover)
+        step = read_checkpoint_step(self.out / cell.name)
+        failed = step is not None and step.status in ("failed", "not_loaded")
+        return CellResult(cell.name, describe(run), 1 if failed else code, step)
 
     def _key(self, cell: Cell) -> str:
         values = (argument.rpartition("=")[2] for argument in self.arguments)

@@ -35,7 +35,7 @@ class SuiteSource:
         return digest(str(self.path), repr(packaging), self.extra)
 
     def code_key(self) -> str:
-        """Changes when earlier results no longer stand for this suite."""
+        """Changes when earlier results no longer apply to this suite."""
         return digest(*sorted(self.path.glob("*/dalitf_*")) if self.path.is_dir() else [self.path])
 
 

@@ -1,4 +1,4 @@
-"""What the matrix shows: its cells, and how each of them ended."""
+"""Renders the matrix's cells and their results."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Calling uv as the user has set up pip: uv reads none of pip's settings by itself."""
+"""Calls uv with the user's pip settings, which uv does not read by itself."""
 
 import importlib.util
 import os
@@ -54,7 +54,7 @@ def uv_variables(settings: Mapping[str, str]) -> dict[str, str]:
         return separator.join(settings.get(option, "").split())
 
     certificates = Path(settings.get("cert", "")).expanduser()
-    # pip passes over a local index or folder that does not exist, where uv stops.
+    # pip skips a local index or folder that does not exist, where uv stops.
     links = [link for link in words("find-links").split() if _may_exist(link)]
     indexes = [index for index in words("extra-index-url").split() if _may_exist(index)]
     variables = {

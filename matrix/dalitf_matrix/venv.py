@@ -56,7 +56,7 @@ class Venv:
         return {canonicalize_name(each.name): each.version for each in found if each.name}
 
     def differences(self, cell: Cell, *, with_plugin: bool) -> list[str]:
-        """Where what is installed is not what the cell names."""
+        """Where the installed packages differ from the cell's."""
         installed = self.installed()
         wanted = cell.versions
         if with_plugin and cell.needs_plugin_package and not cell.plugin_package:

@@ -1,4 +1,4 @@
-"""Making a subject's or a user's text safe to show."""
+"""Makes a subject's or a user's text safe to show."""
 
 import re
 

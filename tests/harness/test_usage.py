@@ -11,7 +11,7 @@ from harness.toy_runs import DALITF
     ("arguments", "words"),
     [
         (["--only", "tpyes"], "did you mean types"),
-        (["--only", ""], "is no area"),
+        (["--only", ""], "is not an area"),
         (["--waivers", "bad.toml"], "bad.toml: is not a valid waiver file"),
         (["--waivers", "absent.toml"], "absent.toml: cannot be read"),
         (["--plugin", "../x.so"], "use --plugin-dir"),

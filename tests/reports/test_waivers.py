@@ -43,7 +43,7 @@ def test_a_file_cannot_call_itself_shipped(tmp_path):
         ("reason", "raeson", "unknown field `raeson`"),
         ("We round.", " ", "has no reason"),
         ("got 2", "", "would excuse any failure"),
-        ("got 2", "(", "no regular expression"),
+        ("got 2", "(", "not a regular expression"),
         ('"failed"', '"not_run"', "not_run"),
         ('"failed"', '"passed"', "no way in which"),
         (">=2", "new", "Invalid specifier"),

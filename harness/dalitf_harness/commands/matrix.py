@@ -71,7 +71,7 @@ def execute(args: argparse.Namespace) -> int:
             suite = SuiteSource(find_suite(args.suite, Path(scratch)), args.extra)
             outcomes = _work(args, cells, suite)
     except OSError as error:
-        print(f"dalitf: the matrix cannot go on: {error}", file=sys.stderr)
+        print(f"dalitf: the matrix cannot continue: {error}", file=sys.stderr)
         return 3
     finally:
         signal.signal(signal.SIGTERM, on_sigterm)
@@ -119,7 +119,7 @@ def _chosen_cells(args: argparse.Namespace) -> list[Cell]:
     choices = {key: tidy(key, value, Path.cwd()) for key, value in given.items()}
     cells = select(read_table(args.table), args.cells, choices)
     if args.action == "checkpoints" and not (cells := list(filter(has_checkpoint_step, cells))):
-        raise InputError("checkpoints span only CPU cells whose plugin is a package")
+        raise InputError("the checkpoint step needs CPU cells whose plugin is a package")
     if getattr(args, "here", False) and (len(cells) > 1 or sys.prefix == sys.base_prefix):
         raise InputError("--here takes one cell, and has to run in a virtual environment")
     return cells
@@ -149,4 +149,9 @@ def _add_work(parser: argparse.ArgumentParser, action: str) -> None:
     else:
         add("--free", action="store_true", help="delete environments and downloads when done")
     if action == "run":
-        add("--no-checkpoints", dest="checkpoints", action="store_false", help="span no cells")
+        add(
+            "--no-checkpoints",
+            dest="checkpoints",
+            action="store_false",
+            help="skip the checkpoint step",
+        )

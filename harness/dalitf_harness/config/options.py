@@ -1,4 +1,4 @@
-"""The options that `dalitf run` and pytest share, and the settings that they add up to."""
+"""The options that `dalitf run` and pytest share, and the settings made from them."""
 
 import argparse
 import math
@@ -59,13 +59,13 @@ RUN_OPTIONS: dict[str, dict[str, Any]] = {
         "type": positive(int),
         "default": 0,
         "metavar": "N",
-        "help": "demand N physical GPUs; 2 or more is the multi-gpu tier",
+        "help": "require N physical GPUs; 2 or more is the multi-gpu tier",
     },
     "waivers": {
         "action": "append",
         "default": [],
         "metavar": "FILE",
-        "help": "your own waivers; a run that needs them earns no certificate",
+        "help": "your own waivers; a run that needs them gives no certificate",
     },
     "no-default-waivers": {"action": "store_true", "help": "leave out the shipped waivers"},
     "strict": {"action": "store_true", "help": "also exit 1 on an unwaived SHOULD"},
@@ -139,7 +139,7 @@ def run_settings(args: argparse.Namespace, command: str) -> Settings:
 
 
 def program() -> list[str]:
-    """The shortest words that start this installation's command from the user's folder."""
+    """The shortest command that starts this installation from the user's folder."""
     python = Path(sys.executable)
     script = python.with_name("dalitf")
     found, *rest = [script] if script.exists() else [python, "-m", "dalitf_harness"]

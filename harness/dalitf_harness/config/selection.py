@@ -1,4 +1,4 @@
-"""Which checks a run owes."""
+"""Selects the checks that a run must include."""
 
 import argparse
 import difflib
@@ -59,4 +59,4 @@ def _unknown(name: str, checks: Sequence[Check]) -> str:
     known = {*AREAS, *requirements(), *(check.id.partition("[")[0] for check in checks)}
     close = difflib.get_close_matches(name[:200], known, n=3)
     hint = f"did you mean {' or '.join(close)}?" if close else "`dalitf requirements` lists them"
-    return f"{name!r} is no area, requirement or check: {hint}"
+    return f"{name!r} is not an area, a requirement or a check: {hint}"

@@ -1,4 +1,4 @@
-"""The choices that shape a run, in a form that travels to every worker."""
+"""The settings of a run, in a form that can be sent to every worker."""
 
 from typing import Literal
 
@@ -12,7 +12,7 @@ NAMED_SUBJECTS = {"nvidia": STOCK_MODULE, "reference": "dalitf_reference"}
 
 
 class Settings(Struct, frozen=True, kw_only=True):
-    """`checks` is None where pytest's own arguments choose. `folder` is where the user stood."""
+    """`checks` is None where pytest's own arguments choose. `folder` is the user's folder."""
 
     plugin: str = "nvidia"
     plugin_dir: str | None = None

@@ -51,7 +51,7 @@ def requirements() -> dict[str, Requirement]:
     for area, path in _area_files("requirements.toml"):
         for requirement_id, fields in msgspec.toml.decode(path.read_bytes()).items():
             if requirement_id in found:
-                raise ValueError(f"{requirement_id} stands in two areas")
+                raise ValueError(f"{requirement_id} is defined in two areas")
             named = {"id": requirement_id, "area": area, **fields}
             found[requirement_id] = convert_strictly(named, Requirement)
     return found

@@ -1,4 +1,4 @@
-"""Importing TensorFlow and DALI so that the process can still fork."""
+"""Imports TensorFlow and DALI in a way that lets the process still fork."""
 
 import importlib
 import os

@@ -1,4 +1,4 @@
-"""What `bench`, `check` and `doctor` find out before their own work."""
+"""The preconditions that `bench`, `check` and `doctor` test before they start."""
 
 import os
 
@@ -19,8 +19,8 @@ def prepare_frameworks(settings: Settings) -> str | None:
         import_frameworks(settings)
     except InputError as error:
         return f"{error}; `dalitf doctor` says more"
-    obstacle = gpu_problem(settings) if settings.device == "gpu" else None
-    return obstacle and f"no usable GPU: {obstacle}"
+    problem_text = gpu_problem(settings) if settings.device == "gpu" else None
+    return problem_text and f"no usable GPU: {problem_text}"
 
 
 def identify_subject(settings: Settings, limit: float | None = None) -> Plugin:

@@ -1,4 +1,4 @@
-"""Gives each check its one result: whether it applies, where it runs, and what excuses it."""
+"""Runs one check: decides whether it applies, chooses its process, and applies the waivers."""
 
 import pickle
 import shlex
@@ -61,20 +61,20 @@ class CheckRunner:
     def _probe(self) -> None:
         if self._settings.device == "gpu":
             found = self._children.run_fresh(jobs.find_gpu_problem, with_subject=False)
-            if obstacle := found.message or pickle.loads(found.value):
-                self._give_up(Problem("hardware", f"no usable GPU: {obstacle}"))
+            if problem_text := found.message or pickle.loads(found.value):
+                self._stop(Problem("hardware", f"no usable GPU: {problem_text}"))
                 return
         probed = self._children.run_fresh(partial(jobs.probe, self.environment))
         if probed.status == "passed":
             self.environment = pickle.loads(probed.value)
         elif probed.status == "not_run":
-            self._give_up(Problem("environment", probed.message))
+            self._stop(Problem("environment", probed.message))
         else:
             self.problem = Problem("load", explain_load_failure(probed, self._settings))
             summary = probed.message.partition("\n")[0][:300]
             self._forced = replace_outcome(probed, message=summary, stack="", output="")
 
-    def _give_up(self, problem: Problem) -> None:
+    def _stop(self, problem: Problem) -> None:
         self.problem = problem
         self._forced = JobResult("not_run", problem.message)
 
@@ -90,7 +90,7 @@ class CheckRunner:
         result = self._result(check, self._children.run_warm(job, limit))
         if not reused or result.status not in ("failed", "crashed"):
             return result
-        # Only a new process tells this check's fault from damage that an earlier one left.
+        # A new process shows whether this check is at fault, or an earlier one left damage.
         again = self._result(check, self._children.run_warm(job, limit))
         if again.status in FAILURES:
             return again
@@ -124,5 +124,5 @@ class CheckRunner:
         elif result.level != "INFO" and result.status == "passed":
             self._timeouts = 0
         if self._timeouts == TIMEOUTS_IN_A_ROW:
-            message = f"given up after {TIMEOUTS_IN_A_ROW} checks in a row hung"
-            self._give_up(Problem("interrupted", message))
+            message = f"stopped after {TIMEOUTS_IN_A_ROW} checks in a row hung"
+            self._stop(Problem("interrupted", message))

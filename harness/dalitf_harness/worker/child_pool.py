@@ -1,4 +1,4 @@
-"""A worker's children: one that is reused while all goes well, and fresh ones on demand."""
+"""A worker's child processes: one that is reused until a check fails, and new ones on demand."""
 
 import pickle
 from collections.abc import Callable
@@ -52,14 +52,14 @@ class ChildPool:
             return None
         return replace(outcome, message=f"{LOAD_FAILURE}: {outcome.message}", kind="load")
 
-    def _run_once(self, errand: SiblingJob) -> JobResult:
+    def _run_once(self, job: SiblingJob) -> JobResult:
         child = Child(self._run_sibling_job)
         try:
-            failure = self._load(child) if errand.with_subject else None
-            return failure or child.run(errand.job, self._limit * self._scale)
+            failure = self._load(child) if job.with_subject else None
+            return failure or child.run(job.job, self._limit * self._scale)
         finally:
             child.stop()
 
-    def _run_sibling_job(self, errand: SiblingJob) -> JobResult:
-        outcome = self._run_once(errand)
+    def _run_sibling_job(self, job: SiblingJob) -> JobResult:
+        outcome = self._run_once(job)
         return replace(outcome, message=f"in a second process: {outcome.message}")

@@ -1,4 +1,4 @@
-"""The pytest hooks that put the runner in the place of pytest's own way of running a test."""
+"""The pytest hooks that run each check through `CheckRunner`, and not in pytest's process."""
 
 import os
 import shutil
@@ -81,7 +81,7 @@ class WorkerPlugin:
                 raise pytest.UsageError(f"two checks are called {check.id}")
         chosen = self._settings.checks
         if chosen is not None:
-            # In a whole run, a check that the manifest lacks runs too, and spoils the verdict.
+            # In a whole run, a check that the manifest lacks also runs, and makes it incomplete.
             ours = [i for i in ours if i.stash[_CHECK].id in chosen or not self._settings.subset]
             items[:] = sorted(ours, key=lambda item: shuffle_key(item.stash[_CHECK].id))
 

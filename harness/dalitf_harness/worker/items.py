@@ -1,4 +1,4 @@
-"""From pytest's items and markers to checks."""
+"""Converts pytest's items and markers to checks."""
 
 import hashlib
 
@@ -9,7 +9,7 @@ from dalitf_reports.model.catalogue import Check, Scope
 
 DEFAULT_TIME_LIMIT = 10.0
 MARKERS = (
-    "requirement(id): the requirement that the check holds the subject to",
+    "requirement(id): the requirement that the check tests",
     "applies(dali, tensorflow, tiers): narrows where the requirement applies, for this check",
     "fresh_process: runs in a process in which no op has run, and which is not used again",
     "time_limit(seconds): in place of the default limit",
@@ -35,5 +35,5 @@ def time_limit_of(item: pytest.Item) -> float:
 
 
 def shuffle_key(check_id: str) -> bytes:
-    """A fixed order that parts a check's cases, so that one fault gives no row of timeouts."""
+    """A fixed order that spreads a check's cases, so that one fault gives no timeouts in a row."""
     return hashlib.sha256(check_id.encode()).digest()

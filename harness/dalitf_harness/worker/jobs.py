@@ -1,4 +1,4 @@
-"""What a worker asks its children to do."""
+"""The functions that a worker runs in its child processes."""
 
 import re
 import sys

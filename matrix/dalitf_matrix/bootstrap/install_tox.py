@@ -1,4 +1,4 @@
-"""What `toxw` does: put tox into `.tools/` with the standard library alone, then become it."""
+"""Installs tox into `.tools/` with the standard library alone, and then runs it."""
 
 import fcntl
 import os

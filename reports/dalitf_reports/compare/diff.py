@@ -44,7 +44,7 @@ class Comparison:
         if self.old is None or self.new is None:
             return self.new is None
         lost = "regressed" in self.changes or "removed" in self.changes
-        return lost or _broke_down(self.old, self.new)
+        return lost or _whole_run_regressed(self.old, self.new)
 
     @property
     def unchanged(self) -> bool:
@@ -90,7 +90,7 @@ def _kind(change: Change, undefined: set[str], ran_before: bool) -> Kind | None:
     _, old, new = change
     if new is None:
         return "removed"
-    # A failure is news only if the old run got as far as running checks.
+    # A failure is a regression only if the old run ran any checks.
     if ran_before and category_of(new) in _AGAINST and not (old and category_of(old) in _AGAINST):
         return "regressed"
     if old is None:
@@ -107,7 +107,7 @@ def _kind(change: Change, undefined: set[str], ran_before: bool) -> Kind | None:
     return "fixed" if old.status in FAILURES and new.status == "passed" else "changed"
 
 
-def _broke_down(old: Run, new: Run) -> bool:
+def _whole_run_regressed(old: Run, new: Run) -> bool:
     worst_first = get_args(Verdict)
     worse = worst_first.index(new.verdict) < worst_first.index(old.verdict)
     if worse and new.verdict == "not_conformant" and old.problem:
@@ -125,7 +125,7 @@ def _facts(run: Run) -> dict[str, str]:
 
 
 def _by_id(run: Run) -> dict[str, Result]:
-    """Of a check that stands twice, a failure counts."""
+    """If a check has two results, its failure is kept."""
     results: dict[str, Result] = {}
     for result in run.results:
         if result.id not in results or not results[result.id].unwaived_failure:

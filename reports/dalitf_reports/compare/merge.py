@@ -1,4 +1,4 @@
-"""Joining the shards of one run, against the manifest's list of what a whole run owes."""
+"""Merges the shards of one run, and checks against the manifest that none is missing."""
 
 import hashlib
 from collections import Counter
@@ -21,7 +21,7 @@ _HARDWARE = ("Platform", "CPU", "GPUs", "Driver")
 
 
 def merge(shards: Sequence[RunFile], manifest: Manifest, *, subset: bool = False) -> Run:
-    """With `subset`, the shards divided a chosen part of the suite, and only that is owed."""
+    """With `subset`, the shards divided a chosen part of the suite, and only that is expected."""
     _refuse_mixed(shards, manifest)
     runs = [run for _, run in shards]
     present = Counter(result.id for run in runs for result in run.results)
@@ -88,18 +88,18 @@ def _shard_gaps(runs: Sequence[Run]) -> Iterator[str]:
     total = runs[0].shard.partition("/")[2]
     if total.isdecimal() and len(total) <= 5:
         given = Counter(run.shard for run in runs)
-        owed = (f"{number}/{total}" for number in range(1, int(total) + 1))
-        if missing := [shard for shard in owed if shard not in given]:
+        expected = (f"{number}/{total}" for number in range(1, int(total) + 1))
+        if missing := [shard for shard in expected if shard not in given]:
             yield f"missing shards: {join_truncated(missing)}"
         if repeated := [shard for shard, times in given.items() if times > 1]:
             yield f"repeated shards: {join_truncated(repeated)}"
 
 
-def _check_gaps(owed: list[str], present: Counter[str]) -> Iterator[str]:
+def _check_gaps(expected: list[str], present: Counter[str]) -> Iterator[str]:
     for what, checks in (
-        ("missing", [check for check in owed if check not in present]),
+        ("missing", [check for check in expected if check not in present]),
         ("repeated", [check for check, times in present.items() if times > 1]),
-        ("not in the manifest", sorted(present.keys() - set(owed))),
+        ("not in the manifest", sorted(present.keys() - set(expected))),
     ):
         if checks:
             yield f"{pluralize(len(checks), 'check')} {what}: {join_truncated(checks)}"

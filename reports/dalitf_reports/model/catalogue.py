@@ -1,4 +1,4 @@
-"""What the suite demands: requirements, their checks, and where each applies."""
+"""The requirements, their checks, and where each applies."""
 
 import re
 from typing import Literal, get_args

@@ -1,4 +1,4 @@
-"""Where a run stands in the version grid, and what it is called."""
+"""The position of a run in the version grid, and its name."""
 
 import re
 from collections import Counter
@@ -35,7 +35,7 @@ def cell_of(run: Run) -> GridCell:
 
 
 def labels(runs: Sequence[Run]) -> list[str]:
-    """A name for each run, no two alike."""
+    """A unique name for each run."""
     seen: Counter[str] = Counter()
     names = []
     for run in runs:
@@ -46,7 +46,7 @@ def labels(runs: Sequence[Run]) -> list[str]:
 
 
 def slugs(runs: Sequence[Run]) -> list[str]:
-    """A name for each run that suits files and links, no two alike."""
+    """A unique name for each run that is safe in file names and links."""
     taken: dict[str, None] = {}
     for run in runs:
         cell = cell_of(run)

@@ -1,11 +1,11 @@
-"""An environment as labelled facts, for showing and for comparing."""
+"""Lists the facts of an environment with labels, to show and to compare them."""
 
 from dalitf_reports.model.results import Environment
 from dalitf_reports.text import printable
 
 
 def facts_of(environment: Environment) -> dict[str, str]:
-    """What was not found out is left out."""
+    """Unknown facts are left out."""
     plugin, library = environment.plugin, environment.plugin.library
     facts = {
         "Plugin": f"{plugin.name} {plugin.version}".strip(),
@@ -13,7 +13,7 @@ def facts_of(environment: Environment) -> dict[str, str]:
         "Loader": "" if plugin.has_loader else "none, so the loader area does not apply",
         "Library": library.path if library else "",
         "SHA-256": library.sha256 if library else "",
-        "Passed over": "\n".join(f"{lib.path}: {lib.error}" for lib in plugin.passed_over),
+        "Skipped libraries": "\n".join(f"{lib.path}: {lib.error}" for lib in plugin.passed_over),
         "TensorFlow": environment.tensorflow,
         "Keras": environment.keras,
         "DALI": environment.dali,

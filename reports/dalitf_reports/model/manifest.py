@@ -1,4 +1,4 @@
-"""The manifest: what a run of one suite version owes, known without TensorFlow."""
+"""The manifest: the checks and waivers of one version of the suite. It needs no TensorFlow."""
 
 import msgspec
 

@@ -75,7 +75,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Library(Struct, frozen=True, omit_defaults=True):
-    """A native library of the subject. `error` says why it was passed over."""
+    """A native library of the subject. `error` says why the loader skipped it."""
 
     path: str
     sha256: str
@@ -99,7 +99,7 @@ class Gpu(Struct, frozen=True):
 
 
 class Environment(Struct, frozen=True, kw_only=True):
-    """What was tested, on what, and how. What could not be found out is empty.
+    """What was tested, on what, and how. Unknown values are empty.
 
     `lacks` names the `HOST_FEATURES` that the host did not offer.
     """
@@ -125,7 +125,7 @@ class Environment(Struct, frozen=True, kw_only=True):
 
 
 class Problem(Struct, frozen=True):
-    """What kept a whole run from its normal end.
+    """Why a run did not end normally.
 
     `load` and `build` are the subject's faults; the other kinds say nothing about it.
     """

@@ -1,4 +1,4 @@
-"""From results to a verdict and an exit code."""
+"""Computes the verdict and the exit code from the results."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,8 @@ from dalitf_reports.model.results import FAILURES, Problem, Result, Run, Verdict
 
 MEANINGS: dict[Verdict, str] = {
     "not_conformant": "the subject did not load, or a MUST did not pass and has no waiver",
-    "incomplete": "something that should have run did not",
-    "partial": "the chosen checks are in order, but a subset earns no certificate",
+    "incomplete": "some checks could not run",
+    "partial": "no chosen check failed a MUST, but a subset gives no certificate",
     "accepted_with_local_waivers": "a MUST is excused only by your own waivers: no certificate",
     "conformant_with_waivers": "each MUST passed, or failed as a shipped waiver describes",
     "conformant": "every applicable MUST passed",

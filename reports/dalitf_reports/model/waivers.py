@@ -1,4 +1,4 @@
-"""Waiver files, and deciding which waiver excuses a result."""
+"""Decides which waiver excuses a result."""
 
 import re
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ def waivers_naming(waivers: Iterable[Waiver], check_id: str, target: Target) -> 
 
 
 def waiver_for(result: Result, waivers: Iterable[Waiver], target: Target) -> Waiver | None:
-    """The first waiver that describes this failure, or whose fault this pass shows mended."""
+    """The first waiver that describes this failure, or whose fault this pass shows as fixed."""
     if result.kind == "load":
         return None
     for waiver in waivers_naming(waivers, result.id, target):

@@ -1,4 +1,4 @@
-"""A comparison in words, for a terminal or a step summary."""
+"""Renders a comparison as text, for a terminal or a step summary."""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,4 +1,4 @@
-"""Reading files as people save them, and writing them whole or not at all."""
+"""Reads files with a size limit, and writes them atomically."""
 
 import codecs
 import os

@@ -103,16 +103,18 @@ def _read(path: Path, inputs: Inputs, *, named: bool) -> None:
     if path.name == BENCH_NAME or "bench_version" in (keys or ()):
         inputs.benchmarks.append(decode_benchmark(data, str(path)))
     elif named or path.name in _OWN_NAMES or keys is None or keys & {"schema_version", "verdict"}:
-        inputs.found.append(RunFile(path, _earned(decode_run(data, str(path)), path, inputs)))
+        inputs.found.append(
+            RunFile(path, _with_true_verdict(decode_run(data, str(path)), path, inputs))
+        )
     else:
         inputs.remarks.append(f"{path}: left out: it is neither a run nor a benchmark")
 
 
-def _earned(run: Run, path: Path, inputs: Inputs) -> Run:
-    """No report shows a better verdict than the results bear out."""
-    earned = decide(run.results, run.waivers, subset=run.subset, problem=run.problem)
+def _with_true_verdict(run: Run, path: Path, inputs: Inputs) -> Run:
+    """Lowers a stored verdict that is better than its results allow."""
+    computed = decide(run.results, run.waivers, subset=run.subset, problem=run.problem)
     worst_first = get_args(Verdict)
-    if worst_first.index(earned) >= worst_first.index(run.verdict):
+    if worst_first.index(computed) >= worst_first.index(run.verdict):
         return run
-    inputs.remarks.append(f"{path}: says {run.verdict}, but its results give {earned}")
-    return replace(run, verdict=earned)
+    inputs.remarks.append(f"{path}: says {run.verdict}, but its results give {computed}")
+    return replace(run, verdict=computed)

@@ -1,4 +1,4 @@
-"""The journal: one JSON line per event, written as it happens, and the run that it adds up to."""
+"""The journal: one JSON line for each event, written at once. A run is built from these events."""
 
 from collections.abc import Iterable
 from typing import TypeAlias, get_args
@@ -24,7 +24,7 @@ JOURNAL_FORMAT = 1
 
 
 class Opened(Struct, frozen=True, kw_only=True, tag="opened"):
-    """The first line: what the run owes."""
+    """The first line: the checks that the run must include."""
 
     version: int = JOURNAL_FORMAT
     started: str
@@ -99,14 +99,14 @@ def build_identity(environment: Environment) -> tuple[str, ...]:
 
 
 class RunBuilder:
-    """Adds up events, and gives every check that is owed exactly one result."""
+    """Builds a run from events. Each expected check gets exactly one result."""
 
     def __init__(self, opened: Opened) -> None:
         self.opened = opened
         self.environment = opened.environment
         self.problem: Problem | None = None
         self.results: dict[str, Result] = {}
-        self._owed = {check.id for check in opened.checks}
+        self._expected = {check.id for check in opened.checks}
         self._probed = False
 
     def add(self, event: Event) -> None:
@@ -131,7 +131,7 @@ class RunBuilder:
                     check, requirements[check.requirement], status, outside or why
                 )
             results.append(result)
-        results += [result for result in self.results.values() if result.id not in self._owed]
+        results += [result for result in self.results.values() if result.id not in self._expected]
         used = {result.requirement for result in results}
         return Run(
             schema_version=SCHEMA_VERSION,
@@ -159,7 +159,7 @@ class RunBuilder:
             self._fault(f"the workers' environments differ: {'; '.join(differences)}")
 
     def _add_result(self, result: Result) -> None:
-        if result.id not in self._owed:
+        if result.id not in self._expected:
             self._fault(f"the manifest is out of date: it does not list {result.id}")
         earlier = self.results.get(result.id)
         if earlier:
@@ -197,7 +197,11 @@ def read_journal(lines: Iterable[bytes], name: str) -> RunBuilder:
 
 
 def replay(lines: Iterable[bytes], name: str) -> Run:
-    """The run of a journal whose writer never got to `results.json`. It is never a pass."""
+    """Builds the run from the journal of an interrupted run. It is never a pass."""
     builder = read_journal(lines, name)
-    builder.add(Stopped(Problem("interrupted", "the run was cut off; this is its journal")))
+    builder.add(
+        Stopped(
+            Problem("interrupted", "the run was interrupted; these results are from its journal")
+        )
+    )
     return builder.close()

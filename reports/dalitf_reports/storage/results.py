@@ -91,7 +91,7 @@ def gunzip(data: bytes, name: str, *, limit: int) -> bytes:
 
 
 def run_file(folder: Path) -> Path | None:
-    """The file that speaks for a run's folder. The journal is the last resort."""
+    """The results file in a run's folder, or its journal if there is none."""
     paths = (folder / name for name in (RESULTS_NAME, f"{RESULTS_NAME}.gz", JOURNAL_NAME))
     return next((path for path in paths if path.exists()), None)
 
@@ -116,7 +116,7 @@ def load_run(path: Path) -> Run:
 
 
 def _json_text(data: bytes, name: str) -> str:
-    """Bytes and escapes that are no characters are spelled out: a subject can print anything."""
+    """Escapes bytes that are not valid text, because a subject can print anything."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         text = decode(data, name)
     else:

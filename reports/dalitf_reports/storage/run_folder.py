@@ -15,13 +15,13 @@ from dalitf_reports.storage.results import (
     RESULTS_NAME,
 )
 
-# The verdict goes first: what stays behind after a kill cannot be taken for this run's.
+# The verdict is moved first, so that after a kill an old verdict cannot look like this run's.
 _RUN_FILES = (RESULTS_NAME, JUNIT_NAME, JOURNAL_NAME, LOG_NAME)
 
 
 @contextmanager
 def lock_run_folder(folder: Path) -> Iterator[None]:
-    """Hold `folder` for one run, with an earlier run set aside in `previous/`."""
+    """Lock `folder` for one run, and move an earlier run to `previous/`."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
@@ -37,23 +37,25 @@ def lock_run_folder(folder: Path) -> Iterator[None]:
             pass  # Some network file systems have no locks.
         if not os.access(folder, os.W_OK):
             raise InputError(f"--out {folder}: cannot be written to")
-        _set_aside(folder)
+        _move_to_previous(folder)
         yield
     finally:
         os.close(lock)
 
 
-def _set_aside(folder: Path) -> None:
+def _move_to_previous(folder: Path) -> None:
     earlier = [folder / name for name in _RUN_FILES if (folder / name).exists()]
     if not earlier:
         return
-    shelf = next(path for n in count(1) if not (path := folder / "previous" / str(n)).exists())
+    destination = next(
+        path for n in count(1) if not (path := folder / "previous" / str(n)).exists()
+    )
     try:
-        shelf.mkdir(parents=True)
+        destination.mkdir(parents=True)
     except OSError:  # A full disk has no room for a folder, but allows renaming.
         stamp = int(earlier[0].stat().st_mtime)
         for path in earlier:
             path.rename(path.with_name(f"{path.name}.{stamp}.previous"))
         return
     for path in earlier:
-        path.rename(shelf / path.name)
+        path.rename(destination / path.name)

@@ -23,7 +23,7 @@ class _WaiverFile(msgspec.Struct):
 
 
 def read_waivers(path: Path, origin: Literal["shipped", "local"]) -> list[Waiver]:
-    """The file's waivers. `origin` is the caller's word, never the file's."""
+    """The file's waivers. The caller sets `origin`; a file cannot."""
     try:
         document = _tidy(msgspec.toml.decode(read_text(path, limit=MIB)))
         if document.get("version") != WAIVER_FORMAT:
@@ -35,12 +35,12 @@ def read_waivers(path: Path, origin: Literal["shipped", "local"]) -> list[Waiver
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path}: is not a valid waiver file: {error}") from None
     for waiver in waivers:
-        if flaw := _flaw(waiver):
-            raise InputError(f"{path}: waiver {waiver.id!r} {flaw}")
+        if mistake := _error_in(waiver):
+            raise InputError(f"{path}: waiver {waiver.id!r} {mistake}")
     return [msgspec.structs.replace(waiver, origin=origin) for waiver in waivers]
 
 
-def _flaw(waiver: Waiver) -> str | None:
+def _error_in(waiver: Waiver) -> str | None:
     if not waiver.id:
         return "has an empty id"
     if not waiver.reason:
@@ -55,12 +55,12 @@ def _flaw(waiver: Waiver) -> str | None:
         try:
             re.compile(way.message)
         except re.error as error:
-            return f"has a `message` that is no regular expression: {error}"
+            return f"has a `message` that is not a regular expression: {error}"
     return None
 
 
 def _tidy(value: Any, key: str = "") -> Any:
-    """Forgive the letter case of keys and fixed words, and spaces around names."""
+    """Ignore the letter case of keys and fixed words, and spaces around names."""
     if isinstance(value, dict):
         tidied = {name.strip().lower(): item for name, item in value.items()}
         if len(tidied) < len(value):

@@ -77,17 +77,17 @@ def unpack(data: bytes, name: str) -> dict[str, bytes]:
                 raise InputError(
                     f"{name}: unpacks to more than the limit of {SIZE_LIMIT // MIB} MiB"
                 )
-            if flaw := _flaw(member, path, seen):
-                raise InputError(f"{name}: {flaw}: {first_line(member.name)}")
+            if error := _error_in(member, path, seen):
+                raise InputError(f"{name}: {error}: {first_line(member.name)}")
             seen.add(path.lower())
             if member.is_file and (stream := member.open()):
                 files[path] = stream.read(member.size + 1)
     except DAMAGE as error:
-        raise InputError(f"{name}: is not a whole zip or tar.gz archive: {error}") from None
+        raise InputError(f"{name}: is not a complete zip or tar.gz archive: {error}") from None
     return files
 
 
-def _flaw(member: _Member, path: str, seen: set[str]) -> str | None:
+def _error_in(member: _Member, path: str, seen: set[str]) -> str | None:
     is_root = member.is_folder and path in ("", ".") and not member.name.startswith("/")
     if not is_root and not all(_SAFE_PART.fullmatch(part) for part in path.split("/")):
         return "holds an unsafe path"

@@ -1,4 +1,4 @@
-"""Holding a run to the manifest. Nothing that the run says of the suite is believed."""
+"""Checks a run against the manifest. What the run says about the suite is not trusted."""
 
 import re
 from collections import Counter, defaultdict
@@ -18,7 +18,7 @@ _LEAST_GPUS = {"cpu": 0, "gpu": 1, "multi-gpu": 2}
 
 
 class Audit(NamedTuple):
-    """The verdict that the results earn. It is a certificate only if there is no finding."""
+    """The verdict computed from the results. It is a certificate only if there is no finding."""
 
     verdict: Verdict
     findings: list[str]
@@ -49,7 +49,7 @@ def audit(run: Run, manifest: Manifest) -> Audit:
 
     partial = run.subset or bool(run.shard) or bool(flawed["missing"])
     verdict = decide(derived, shipped, subset=partial, problem=run.problem)
-    findings = list(_circumstances(run))
+    findings = list(_findings_on_the_run(run))
     findings += [
         f"{pluralize(len(ids), 'check')} {k}: {join_truncated(ids)}"
         for k, ids in flawed.items()
@@ -95,7 +95,7 @@ def _flaws(
         yield "not run"
 
 
-def _circumstances(run: Run) -> Iterator[str]:
+def _findings_on_the_run(run: Run) -> Iterator[str]:
     environment, plugin = run.environment, run.environment.plugin
     if run.subset or run.shard:
         yield "it is a partial run: run the whole suite, or join all shards with `dalitf merge`"
@@ -103,7 +103,7 @@ def _circumstances(run: Run) -> Iterator[str]:
         yield f"the run has a problem ({run.problem.kind}): {first_line(run.problem.message)}"
     if plugin.library is None or not re.fullmatch("[0-9a-f]{64}", plugin.library.sha256):
         yield "it names no library by its SHA-256"
-    # These facts decide what applies, so leaving one out would shrink what is owed.
+    # These facts decide what applies, so leaving one out would remove checks.
     for name, version in (("TensorFlow", environment.tensorflow), ("DALI", environment.dali)):
         if not re.match(r"[1-9][0-9]*\.[0-9]", version):
             yield f"it names no version of {name}"

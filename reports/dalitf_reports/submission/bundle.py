@@ -56,7 +56,7 @@ def bundle_files(found: Sequence[RunFile], vendor: str, statement: str) -> dict[
 
 
 def derived_files(run: Run, folder: str, files: Mapping[str, bytes]) -> dict[str, object]:
-    """The documents that follow from a run's other files, and that `verify` makes again."""
+    """The documents that are computed from a run's other files. `verify` computes them again."""
     names = (STATEMENT_NAME, *(f"{folder}/{name}" for name in EVIDENCE_NAMES))
     used = {result.waiver for result in run.results}
     return {

@@ -1,4 +1,4 @@
-"""The digests of a library, or of the libraries in a wheel, to hold a bundle against."""
+"""Reads the digests of a library or of a wheel's files, to compare them with a bundle."""
 
 import hashlib
 import re

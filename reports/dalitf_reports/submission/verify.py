@@ -101,13 +101,13 @@ def _inventory(files: Mapping[str, bytes], index: Index) -> Iterator[str]:
         return {STATEMENT_NAME} | {f"{folder}/{name}" for folder in index.runs for name in names}
 
     held = files.keys() - {INDEX_NAME}
-    owed = in_each_run(RESULTS_NAME, WAIVERS_NAME, ATTESTATION_NAME) | index.files.keys()
+    expected = in_each_run(RESULTS_NAME, WAIVERS_NAME, ATTESTATION_NAME) | index.files.keys()
     allowed = in_each_run(*EVIDENCE_NAMES, WAIVERS_NAME, ATTESTATION_NAME) & index.files.keys()
     edited = {name for name in held & allowed if sha256(files[name]) != index.files[name]}
     for what, names in (
-        ("files that are missing", owed - held),
+        ("files that are missing", expected - held),
         ("files that do not belong", held - allowed),
-        ("files that were edited, as their digests show", edited),
+        ("files that were edited (their digests differ)", edited),
     ):
         if names:
             yield f"{what}: {join_truncated(sorted(names))}"
@@ -119,7 +119,7 @@ def _verify_run(
     verdict, findings = audit(run, manifest)
     for path, document in derived_files(run, folder, files).items():
         if path in files and not _same_json(files[path], document):
-            findings.append(f"{path} does not follow from the run's files")
+            findings.append(f"{path} does not match the run's files")
     journal = files.get(f"{folder}/{JOURNAL_NAME}")
     if journal is not None:
         findings += _against_journal(run, journal)
@@ -143,7 +143,7 @@ def _against_journal(run: Run, journal: bytes) -> Iterator[str]:
     if edited := [r.id for r in run.results if endings.get(r.id) != _ending(r)]:
         yield f"results that were edited, as the journal shows: {join_truncated(edited)}"
     if _setting(logged) != _setting(run):
-        yield "the journal tells of another build, tier, selection or ending than the results"
+        yield "the journal and the results differ in the build, tier, options or problem"
 
 
 def _ending(result: Result) -> tuple[str, ...]:

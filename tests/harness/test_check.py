@@ -19,13 +19,13 @@ def check(tmp_path):
     )
 
 
-def test_a_sound_pipeline_passes_every_step(check):
-    ended = check("training", "--arg", "root=data", "--arg", "batch_size = 2")
-    assert ended.code == 0, ended.output
-    assert "output_dtypes=(tf.int32, tf.float32)," in ended.output
-    assert "output_shapes=((2, 3), (2,))," in ended.output
+def test_a_correct_pipeline_passes_every_step(check):
+    result = check("training", "--arg", "root=data", "--arg", "batch_size = 2")
+    assert result.code == 0, result.output
+    assert "output_dtypes=(tf.int32, tf.float32)," in result.output
+    assert "output_shapes=((2, 3), (2,))," in result.output
     for words in ("same bytes", "resumes exactly", "checkpointing=True", "2 shards get different"):
-        assert words in ended.output
+        assert words in result.output
 
 
 def test_a_checkpoint_is_never_taken_at_the_start(check):
@@ -35,8 +35,8 @@ def test_a_checkpoint_is_never_taken_at_the_start(check):
 def test_a_subject_that_does_not_load_is_diagnosed(tmp_path):
     install = Install(tmp_path)
     install.library.unlink()
-    ended = install.dalitf("check", f"{SUBJECTS}/own_pipelines.py:growing")
-    assert (ended.code, "holds no libdali_tf*.so" in ended.output) == (1, True), ended.output
+    result = install.dalitf("check", f"{SUBJECTS}/own_pipelines.py:growing")
+    assert (result.code, "holds no libdali_tf*.so" in result.output) == (1, True), result.output
 
 
 def test_the_printed_declaration_runs(check, tmp_path):
@@ -74,31 +74,31 @@ def test_the_printed_declaration_runs(check, tmp_path):
     ],
 )
 def test_each_kind_of_pipeline_is_explained(check, name, code, words):
-    ended = check(name)
-    assert (ended.code, [w for w in words if w not in ended.output]) == (code, []), ended.output
+    result = check(name)
+    assert (result.code, [w for w in words if w not in result.output]) == (code, []), result.output
 
 
 @pytest.mark.parametrize(
     ("fault", "words"),
     [
         ("aborts", "died of SIGABRT"),
-        ("skips", "batch 0 is the one that was due as batch 1"),
+        ("skips", "batch 0 is the one that was expected as batch 1"),
         ("adds_one", "batch 0, output 0 has other values in 3 of 3 samples"),
-        ("drifts", "does not go on where it was"),
+        ("drifts", "does not resume where"),
     ],
 )
 def test_a_faulty_subject_is_blamed(check, fault, words):
-    ended = check("ready_made", "--plugin=faulty_plugin", FAULT=fault)
-    assert (ended.code, words in ended.output) == (1, True), ended.output
+    result = check("ready_made", "--plugin=faulty_plugin", FAULT=fault)
+    assert (result.code, words in result.output) == (1, True), result.output
 
 
 def test_an_omitted_batch_size_is_found_in_a_file_saved_on_windows(check, tmp_path):
     path = tmp_path / "my file.py"
     text = f"def load(p): return DALIDataset(p, output_dtypes=())\n{path.read_text()}"
     path.write_text(text, encoding="utf-8-sig", newline="\r\n")
-    ended = check("ready_made")
-    assert ended.code == 1
-    assert "my file.py:1 declares a dataset without batch_size" in ended.output
+    result = check("ready_made")
+    assert result.code == 1
+    assert "my file.py:1 declares a dataset without batch_size" in result.output
 
 
 @pytest.mark.parametrize(
@@ -115,8 +115,8 @@ def test_an_omitted_batch_size_is_found_in_a_file_saved_on_windows(check, tmp_pa
     ],
 )
 def test_wrong_usage_exits_2_with_its_cause(check, arguments, words):
-    ended = check(*arguments)
-    assert (ended.code, words in ended.output) == (2, True), ended.output
+    result = check(*arguments)
+    assert (result.code, words in result.output) == (2, True), result.output
 
 
 @pytest.mark.parametrize(
@@ -124,5 +124,5 @@ def test_wrong_usage_exits_2_with_its_cause(check, arguments, words):
 )
 def test_a_file_that_cannot_be_imported_exits_2(check, tmp_path, text, words):
     (tmp_path / "my file.py").write_text(text)
-    ended = check("f")
-    assert (ended.code, words in ended.output) == (2, True), ended.output
+    result = check("f")
+    assert (result.code, words in result.output) == (2, True), result.output

@@ -18,15 +18,15 @@ def install(tmp_path):
     return Install(tmp_path)
 
 
-def assert_fault(ended, *words):
-    assert (ended.code, [w for w in words if w not in ended.output]) == (1, []), ended.output
+def assert_fault(result, *words):
+    assert (result.code, [w for w in words if w not in result.output]) == (1, []), result.output
 
 
-def test_a_sound_installation_has_no_fault(install):
-    ended = install.dalitf("doctor", "--device=cpu")
-    assert ended.code == 0, ended.output
-    assert f"loads {install.library}" in ended.output
-    assert "delivers a batch" in ended.output
+def test_a_working_installation_has_no_fault(install):
+    result = install.dalitf("doctor", "--device=cpu")
+    assert result.code == 0, result.output
+    assert f"loads {install.library}" in result.output
+    assert "delivers a batch" in result.output
 
 
 @pytest.mark.parametrize(
@@ -68,9 +68,9 @@ def test_one_remedy_for_two_faults_is_given_once(install):
 
 def test_of_several_dali_packages_the_plugins_own_is_kept(install):
     install.register("nvidia-dali-cuda130", "2.0.0")
-    ended = install.dalitf("doctor", "--device=cpu")
+    result = install.dalitf("doctor", "--device=cpu")
     assert_fault(
-        ended, "several DALI", "cuda120 nvidia-dali-cuda130", f" nvidia-dali-cuda120=={DALI}"
+        result, "several DALI", "cuda120 nvidia-dali-cuda130", f" nvidia-dali-cuda120=={DALI}"
     )
 
 
@@ -117,9 +117,9 @@ def test_the_printed_command_removes_a_stale_library(install):
     install.library.rename(install.plugin / "libdali_tf_good.so")
     install.remove("nvidia_dali_tf_plugin*.dist-info")
     compile_library(install.plugin / "libdali_tf_current.so", FOR_ANOTHER_TENSORFLOW)
-    ended = install.dalitf("doctor", "--device=cpu")
-    assert_fault(ended, "libdali_tf_current.so was passed over", "tensorflow::Gone(int)")
-    subprocess.run(shlex.split(ended.output.partition("$ ")[2].splitlines()[0]), check=True)
+    result = install.dalitf("doctor", "--device=cpu")
+    assert_fault(result, "libdali_tf_current.so was skipped", "tensorflow::Gone(int)")
+    subprocess.run(shlex.split(result.output.partition("$ ")[2].splitlines()[0]), check=True)
     assert install.dalitf("doctor", "--device=cpu").code == 0
 
 
@@ -133,6 +133,12 @@ def test_a_gpu_that_is_hidden_or_absent(install):
     assert_fault(install.dalitf("doctor", "--device=gpu"), "no usable GPU", "batch on the CPU")
 
 
+def test_a_plugin_module_that_is_missing_is_told_from_a_missing_dependency(install, tmp_path):
+    (tmp_path / "acme.py").write_text("import acme_runtime")
+    assert_fault(install.dalitf("doctor", "--plugin=acme"), "acme cannot be imported")
+    assert_fault(install.dalitf("doctor", "--plugin=acne"), "there is no module acne")
+
+
 def test_a_run_names_packages_that_do_not_match(install):
     install.remove("nvidia_dali_tf_plugin*.dist-info")
     install.register("nvidia-dali-tf-plugin-cuda120", "1.53.0")
@@ -141,9 +147,9 @@ def test_a_run_names_packages_that_do_not_match(install):
 
 def test_a_run_carries_the_diagnosis(install, tmp_path):
     compile_library(tmp_path / "libdali_tf_2_3.so", FOR_ANOTHER_TENSORFLOW)
-    ended = install.afresh(
+    result = install.afresh(
         "run", "--plugin-dir=.", "--only=types.extremes", "--jobs=1", "--out=out"
     )
     problem = json.loads((tmp_path / "out/results.json").read_text())["problem"]
-    assert_fault(ended, "tensorflow::Gone(int)", "the library is for 2.3", "get_compile_flags")
+    assert_fault(result, "tensorflow::Gone(int)", "the library is for 2.3", "get_compile_flags")
     assert (problem["kind"], "another TensorFlow" in problem["message"]) == ("load", True)

@@ -10,7 +10,7 @@ from dalitf_harness.subject.preflight import prepare_frameworks
 from dalitf_harness.terminal.console import open_console
 from dalitf_reports.errors import InputError
 
-_MOST_STEPS = 10_000
+_MAX_STEPS = 10_000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,17 +27,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="an argument of the function: a Python literal, or else text",
     )
-    add("--steps", type=positive(int), default=10, metavar="N", help="batches (default: 10)")
+    add(
+        "--steps",
+        type=positive(int),
+        default=10,
+        metavar="N",
+        help="batches to compare (default: 10)",
+    )
     add_options(add, TOOL_OPTIONS)
 
 
 def execute(args: argparse.Namespace) -> int:
     settings = tool_settings(args)
     target = read_target(args.target, args.arg)
-    if args.steps > _MOST_STEPS:
-        raise InputError(f"--steps is at most {_MOST_STEPS}")
-    if obstacle := prepare_frameworks(settings):
-        print(f"dalitf: {obstacle}", file=sys.stderr)
+    if args.steps > _MAX_STEPS:
+        raise InputError(f"--steps is at most {_MAX_STEPS}")
+    if problem := prepare_frameworks(settings):
+        print(f"dalitf: {problem}", file=sys.stderr)
         return 3
     # These import TensorFlow.
     from dalitf_harness.pipeline_check.runner import PipelineRunner

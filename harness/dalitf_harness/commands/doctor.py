@@ -14,18 +14,20 @@ from dalitf_harness.terminal.console import open_console
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    meaning = "gpu demands a GPU, and cpu ignores it (default: examine one if the host has one)"
-    device = {**TOOL_OPTIONS["device"], "help": meaning}
+    help_text = (
+        "gpu requires a GPU, and cpu ignores it (default: check the GPU if the host has one)"
+    )
+    device = {**TOOL_OPTIONS["device"], "help": help_text}
     add_options(parser.add_argument, {**TOOL_OPTIONS, "device": device})
 
 
 def execute(args: argparse.Namespace) -> int:
     settings = tool_settings(args)
-    remarks = []
+    notes = []
     if args.device is None:
         if installed_gpus()[0] or Path("/dev/nvidiactl").exists():
             settings = replace(settings, device="gpu")
         else:
             advice = "Without one, the pipeline and the dataset both need device_id=None."
-            remarks.append(Finding("note", "this host shows no NVIDIA GPU", advice))
-    return print_findings(open_console(), chain(diagnose(settings), remarks))
+            notes.append(Finding("note", "this host shows no NVIDIA GPU", advice))
+    return print_findings(open_console(), chain(diagnose(settings), notes))

@@ -14,7 +14,7 @@ _MARGIN = " " * 9
 
 @dataclass(frozen=True)
 class Finding:
-    """`evidence` is what the software itself said, and `commands` mend it, in their order."""
+    """`evidence` is the software's own message. `commands`, run in order, fix the problem."""
 
     level: Literal["ok", "note", "not run", "FAULT"]
     summary: str
@@ -32,7 +32,7 @@ class Finding:
 
 
 def without_repeated_commands(findings: Iterable[Finding]) -> Iterator[Finding]:
-    """Several findings often have one remedy, which is to be run once."""
+    """Several findings often have the same commands, which need to run only once."""
     remedies: set[tuple[str, ...]] = set()
     for finding in findings:
         if finding.commands and tuple(finding.commands) in remedies:
@@ -44,7 +44,7 @@ def without_repeated_commands(findings: Iterable[Finding]) -> Iterator[Finding]:
 
 
 def print_findings(console: Console, findings: Iterable[Finding]) -> int:
-    """Print each as it comes, and give the exit code."""
+    """Prints each finding as soon as it is known, and returns the exit code."""
     levels = set()
     for finding in without_repeated_commands(findings):
         levels.add(finding.level)

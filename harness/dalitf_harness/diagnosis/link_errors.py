@@ -1,4 +1,4 @@
-"""From the dynamic linker's complaint to its cause."""
+"""Finds the cause of an error of the dynamic linker."""
 
 import re
 import sys
@@ -18,7 +18,7 @@ _MACHINE = slice(18, 20)  # Of an ELF header.
 
 @dataclass(frozen=True)
 class Cause:
-    """`summary` goes on from "the library"."""
+    """`summary` continues a sentence that starts with "the library"."""
 
     summary: str
     detail: str = ""
@@ -32,7 +32,7 @@ def cause_of(error: str) -> Cause | None:
     if found := _UNDEFINED.search(error):
         return _undefined(found[1].rstrip("."), path)
     if _DAMAGED.search(error):
-        return Cause("is damaged, or is no library for this machine")
+        return Cause("is damaged, or is not a library for this machine")
     if found := _UNOPENED.search(error):
         return _unopened(found[1], path)
     return None
@@ -66,10 +66,12 @@ def _undefined(symbol: str, path: Path | None) -> Cause:
         return Cause("was not linked with the CUDA library that it calls", f"{detail}.")
     if owner != "TensorFlow":
         return Cause("was built with a newer compiler than this C++ runtime's", f"{detail}.")
-    theirs = int(getattr(sys.modules["tensorflow"], "__cxx11_abi_flag__", 1))
-    ours = string_abi(_contents(path), symbol)
-    if ours not in (None, theirs):
-        detail += f", which has _GLIBCXX_USE_CXX11_ABI={theirs}; the library has {ours}."
+    tensorflow_abi = int(getattr(sys.modules["tensorflow"], "__cxx11_abi_flag__", 1))
+    library_abi = string_abi(_contents(path), symbol)
+    if library_abi not in (None, tensorflow_abi):
+        detail += (
+            f", which has _GLIBCXX_USE_CXX11_ABI={tensorflow_abi}; the library has {library_abi}."
+        )
         return Cause("was built for another C++ ABI", detail)
     detail += f", and {imported_version('tensorflow')} does not have it."
     if path and (made_for := version_in_name(path)):
@@ -78,7 +80,7 @@ def _undefined(symbol: str, path: Path | None) -> Cause:
 
 
 def _unopened(name: str, path: Path | None) -> Cause:
-    # The linker says that a library for another processor does not exist.
+    # The linker reports a library for another processor as missing.
     header = _contents(path)[: _MACHINE.stop]
     if header and header[_MACHINE] != _contents(Path(sys.executable))[_MACHINE]:
         return Cause("was built for another processor")

@@ -1,9 +1,11 @@
-"""Why a subject did not load, or loaded something else than its user thinks."""
+"""Explains why a plugin did not load, or loaded another library than expected."""
 
 import shlex
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 
 from dalitf_harness.config.settings import Settings
@@ -23,11 +25,11 @@ from dalitf_reports.model.results import Plugin
 _FLAGS = (
     "import tensorflow as tf; c = tf.sysconfig; print(*c.get_compile_flags(), *c.get_link_flags())"
 )
-_ENDS = {"crashed": "kills the process", "timeout": "hangs"}
+_EFFECTS = {"crashed": "kills the process", "timeout": "hangs"}
 
 
 def explain_load_failure(outcome: JobResult, settings: Settings) -> str:
-    """The failure's message, and what `dalitf doctor` says of it. It loads nothing again."""
+    """The failure's message, with the diagnosis of `dalitf doctor`. It loads nothing."""
     findings = without_repeated_commands(load_faults(outcome, settings))
     lines = (line for finding in findings for line in replace(finding, evidence="").lines())
     return "\n".join([outcome.message, "", *lines])
@@ -41,14 +43,14 @@ def load_faults(outcome: JobResult, settings: Settings) -> list[Finding]:
 def load_failure(outcome: JobResult, settings: Settings) -> Finding:
     error = outcome.message
     library = library_in(error)
-    if f"No module named {settings.module.partition('.')[0]!r}" in error:
+    if outcome.error_type == "ModuleNotFoundError" and not _is_findable(settings):
         advice = "It must be installed, on PYTHONPATH, or in the current folder."
         return Finding("FAULT", f"there is no module {settings.module}", advice, evidence=error)
     name = library.name if library else settings.module
-    if outcome.status in _ENDS:
-        summary, detail = f"loading {name} {_ENDS[outcome.status]}", ""
+    if outcome.status in _EFFECTS:
+        summary, detail = f"loading {name} {_EFFECTS[outcome.status]}", ""
         if library:
-            detail = "A library that is cut short, or built for another TensorFlow, can do that."
+            detail = "A library that is truncated, or built for another TensorFlow, can do that."
         else:
             error = f"{error}\n{outcome.stack}".strip()
     elif cause := cause_of(error):
@@ -68,7 +70,7 @@ def stale_libraries(plugin: Plugin, settings: Settings) -> Iterator[Finding]:
     loaded = Path(plugin.library.path)
     for library in plugin.passed_over:
         path, cause = Path(library.path), cause_of(library.error)
-        summary = f"{path.name} was passed over in silence, for {loaded.name}"
+        summary = f"{path.name} was skipped without a warning, and {loaded.name} was loaded"
         detail = f"It {cause.summary}.\n{cause.detail}".strip() if cause else ""
         advice, commands = "Remove it, or build it again.", [_removal(path)]
         if settings.is_installed_stock and path in plugin_files():
@@ -76,11 +78,11 @@ def stale_libraries(plugin: Plugin, settings: Settings) -> Iterator[Finding]:
         yield Finding("FAULT", summary, f"{detail}\n{advice}".strip(), commands, library.error)
     made_for, tensorflow = version_in_name(loaded), imported_version("tensorflow")
     if _is_left_over(loaded, settings):
-        summary = f"{loaded.name} was loaded, and is no part of the installed plugin package"
+        summary = f"{loaded.name} was loaded, and is not part of the installed plugin package"
         advice = "Unless you put it there, it is left from an earlier installation."
         yield Finding("note", summary, advice, rebuild_advice(settings, loaded)[1])
     elif made_for and not tensorflow.startswith(f"{made_for}."):
-        summary = f"{loaded.name} loads, but is for TensorFlow {made_for}, and not {tensorflow}"
+        summary = f"{loaded.name} loads, but is for TensorFlow {made_for}, not {tensorflow}"
         yield Finding("FAULT", summary, *rebuild_advice(settings, loaded))
 
 
@@ -96,6 +98,11 @@ def rebuild_advice(settings: Settings, library: Path | None = None) -> tuple[str
         return ("Remove it, and it is built again:", [_removal(library)]) if is_cached else ("", [])
     advice = "Build it again against this TensorFlow and DALI, with the flags that this prints:"
     return advice, [shlex.join([sys.executable, "-c", _FLAGS])]
+
+
+def _is_findable(settings: Settings) -> bool:
+    package = settings.module.partition(".")[0]
+    return bool(find_spec(package) or PathFinder.find_spec(package, [settings.folder]))
 
 
 def _is_left_over(library: Path, settings: Settings) -> bool:

@@ -1,4 +1,4 @@
-"""Faults that show without importing anything."""
+"""Finds faults in the installed packages, without importing them."""
 
 import shutil
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from dalitf_harness.host.packages import DALI, PLUGIN, TENSORFLOW, Package, inst
 
 
 def missing_packages(settings: Settings) -> Iterator[Finding]:
-    """After any of these, there is no use in trying to load the subject."""
+    """If any package is missing, the plugin cannot be loaded."""
     has_tensorflow, has_dali = module_folder("tensorflow"), module_folder("nvidia.dali")
     if not has_tensorflow:
         yield _absent("TensorFlow", installed(TENSORFLOW), "tensorflow")
@@ -27,7 +27,7 @@ def missing_packages(settings: Settings) -> Iterator[Finding]:
     if not (has_tensorflow and has_dali):
         yield Finding("FAULT", summary, "It is built for TensorFlow and DALI: install them first.")
         return
-    advice = "It is a package of its own, which is built for your TensorFlow as it installs."
+    advice = "It is a separate package, which is built for your TensorFlow as it installs."
     if not shutil.which("g++"):
         advice += "\nUnless it has a prebuilt library for that, it needs g++, which is missing."
     yield Finding("FAULT", summary, advice, remedies.build_plugin())
@@ -38,13 +38,13 @@ def package_conflicts(settings: Settings) -> Iterator[Finding]:
     plugins = installed(PLUGIN) if settings.is_installed_stock else []
     if len(tensorflows) > 1:
         yield _several("TensorFlow", tensorflows, [remedies.install(tensorflows[0].pin)])
-    served = [dali for dali in dalis if not all(_differences(dali, each) for each in plugins)]
-    kept = (served or dalis)[-1] if dalis else None
+    matching = [dali for dali in dalis if not all(_differences(dali, each) for each in plugins)]
+    kept = (matching or dalis)[-1] if dalis else None
     if kept and len(dalis) > 1:
         yield _several("DALI", dalis, [remedies.install(kept.pin)])
     if len(plugins) > 1:
         yield _several("plugin", plugins, remedies.build_plugin(kept))
-    elif kept and plugins and not served:
+    elif kept and plugins and not matching:
         yield _mismatch(kept, plugins[0])
 
 

@@ -1,4 +1,4 @@
-"""The commands that mend an installation, for the installer that this environment has."""
+"""The commands that fix an installation, for the installer that this environment has."""
 
 import re
 import shlex
@@ -13,7 +13,7 @@ from dalitf_harness.host.packages import DALI, TENSORFLOW, Package, installed
 
 NEWEST_DALI = Package("nvidia-dali-cuda120", "2.4.0")
 # The plugin of this DALI does not compile for this TensorFlow; the third is a DALI whose does.
-_MISFITS = (("<=1.35", ">=2.20", NEWEST_DALI.version), (">=2.4", "<2.13", "1.30.0"))
+_INCOMPATIBLE = (("<=1.35", ">=2.20", NEWEST_DALI.version), (">=2.4", "<2.13", "1.30.0"))
 
 
 def install(*arguments: str) -> str:
@@ -26,7 +26,7 @@ def uninstall(packages: Iterable[Package]) -> str:
 
 
 def reinstall(package: Package) -> list[str]:
-    """Its own files first, and then whatever it needs and lacks."""
+    """Reinstalls the package's files, and then installs its missing dependencies."""
     return [install("--force-reinstall", "--no-deps", package.pin), install(package.pin)]
 
 
@@ -67,7 +67,7 @@ def _unpackaged_dali() -> Package:
 
 def _fitting(dali: Package) -> Package:
     for tensorflow in installed(TENSORFLOW)[:1]:
-        for dalis, tensorflows, better in _MISFITS:
+        for dalis, tensorflows, better in _INCOMPATIBLE:
             if _is_within(dali, dalis) and _is_within(tensorflow, tensorflows):
                 return Package(dali.name, better)
     return dali
@@ -78,7 +78,7 @@ def _is_within(package: Package, versions: str) -> bool:
 
 
 def _cuda_home() -> str:
-    """TensorFlow's wheel has the CUDA headers that the build needs, so no toolkit is."""
+    """TensorFlow's wheel has the CUDA headers that the build needs, so no toolkit is required."""
     if tensorflow := module_folder("tensorflow"):
         cuda = tensorflow / "include/third_party/gpus/cuda"
         if (cuda / "include/cuda_runtime_api.h").exists():

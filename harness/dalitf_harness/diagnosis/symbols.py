@@ -1,4 +1,4 @@
-"""Reading a linker's symbol without binutils."""
+"""Reads C++ symbols without binutils."""
 
 import ctypes
 import re
@@ -17,7 +17,7 @@ _OWNERS: dict[Owner, str] = {
 
 
 def demangled(symbol: str) -> str:
-    """By the C++ runtime, which any machine that runs TensorFlow has."""
+    """Uses the C++ runtime, which every machine with TensorFlow has."""
     if not symbol.startswith("_Z"):
         return symbol
     try:
@@ -41,7 +41,7 @@ def owner_of(symbol: str) -> Owner | None:
 
 
 def string_abi(library: bytes, symbol: str) -> int | None:
-    """The `_GLIBCXX_USE_CXX11_ABI` that a library was compiled with, where its symbols tell."""
+    """The `_GLIBCXX_USE_CXX11_ABI` that a library was compiled with, if its symbols show it."""
     if re.search(r"std::(string\b|basic_string<)", demangled(symbol)):
         return 0
     if b"cxx11" in library:

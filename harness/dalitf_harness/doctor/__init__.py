@@ -1,1 +1,1 @@
-"""Finding out what is wrong with an installation, and what mends it."""
+"""`dalitf doctor`: finds what is wrong with an installation, and how to fix it."""

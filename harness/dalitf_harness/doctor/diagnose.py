@@ -1,4 +1,4 @@
-"""The whole examination. This process imports nothing that could kill it."""
+"""Runs all of the doctor's checks. This process imports nothing that could crash it."""
 
 import importlib
 import math
@@ -24,19 +24,21 @@ def diagnose(settings: Settings) -> Iterator[Finding]:
         yield from absent
         return
     prepare_environment(settings)
-    with ChildProcess(settings.timeout_scale) as remote:
+    with ChildProcess(settings.timeout_scale) as child:
         for title, module, packages in _FRAMEWORKS:
             try:
-                version, folder = remote.call(_import, module, limit=_IMPORT_LIMIT)
+                version, folder = child.call(_import, module, limit=_IMPORT_LIMIT)
             except CallFailed as failure:
                 yield _import_failure(title, packages, failure.outcome)
                 return
             yield Finding("ok", f"{title} {version} imports from {folder}")
         try:
-            yield from remote.call(_examine, settings, limit=math.inf)  # Each try has its own.
+            yield from child.call(
+                _check_plugin, settings, limit=math.inf
+            )  # Each probe has its own.
         except CallFailed as failure:
             evidence = f"{failure}\n{failure.outcome.stack}".strip()
-            yield Finding("not run", "the plugin could not be examined", evidence=evidence)
+            yield Finding("not run", "the plugin could not be checked", evidence=evidence)
 
 
 def _import(name: str) -> tuple[str, Path]:
@@ -44,7 +46,7 @@ def _import(name: str) -> tuple[str, Path]:
     return module.__version__, Path(module.__file__ or "").parent
 
 
-def _examine(settings: Settings) -> list[Finding]:
+def _check_plugin(settings: Settings) -> list[Finding]:
     from dalitf_harness.doctor.plugin_checks import check_plugin  # It imports TensorFlow.
 
     return check_plugin(settings)
@@ -56,6 +58,6 @@ def _import_failure(title: str, packages: str, outcome: JobResult) -> Finding:
         advice = "It uses instructions, such as AVX, that this processor or emulator does not have."
         return Finding("FAULT", summary, advice, evidence=outcome.message)
     commands = [line for package in installed(packages)[:1] for line in remedies.reinstall(package)]
-    advice = "Restore its files, and the versions of NumPy and the rest that it asks for:"
+    advice = "Restore its files, and the versions of NumPy and its other dependencies:"
     evidence = "\n".join([outcome.message, *outcome.stack.splitlines()[:1]])
     return Finding("FAULT", summary, advice * bool(commands), commands, evidence)

@@ -1,5 +1,6 @@
-"""Whether the driver, TensorFlow, DALI and the plugin can each use the GPU."""
+"""Checks that the driver, TensorFlow, DALI and the plugin can each use the GPU."""
 
+import os
 import sys
 from collections.abc import Iterator
 
@@ -19,15 +20,15 @@ _LIMIT = 90.0
 def check_gpu(settings: Settings, *, is_loaded: bool) -> Iterator[Finding]:
     scale = settings.timeout_scale
     try:
-        obstacle = call_once(driver_problem, 1, limit=_LIMIT, scale=scale)
-        newest = 0 if obstacle else call_once(probes.newest_cuda_of_driver, limit=10, scale=scale)
+        problem = call_once(driver_problem, 1, limit=_LIMIT, scale=scale)
+        newest = 0 if problem else call_once(probes.newest_cuda_of_driver, limit=10, scale=scale)
     except CallFailed as failure:
-        obstacle = f"the NVIDIA driver fails: {failure}"
-    if obstacle:
-        yield _no_gpu(obstacle)
+        problem = f"the NVIDIA driver fails: {failure}"
+    if problem:
+        yield _no_gpu(problem, scale)
         return
-    if obstacle := gpu_problem(settings):
-        yield Finding("FAULT", "TensorFlow cannot use the GPU", obstacle, _cuda_for_tensorflow())
+    if problem := gpu_problem(settings):
+        yield Finding("FAULT", "TensorFlow cannot use the GPU", problem, _cuda_for_tensorflow())
     else:
         names = ", ".join(gpu.name for gpu in installed_gpus()[0])
         yield Finding("ok", f"TensorFlow sees the GPU {names}".strip())
@@ -39,7 +40,7 @@ def check_gpu(settings: Settings, *, is_loaded: bool) -> Iterator[Finding]:
         commands = [remedies.install(dali.pin) for dali in installed(DALI)[:1]]
         advice = "Its decoders are in packages that DALI depends on."
         yield Finding("FAULT", "DALI cannot decode an image on the GPU", advice, commands, error)
-    if obstacle or not is_loaded:
+    if problem or not is_loaded:
         return
     if error := probes.error_of(settings, _LIMIT, probes.run_bridge, settings, "gpu"):
         summary = "the plugin cannot deliver a batch on the GPU"
@@ -48,15 +49,24 @@ def check_gpu(settings: Settings, *, is_loaded: bool) -> Iterator[Finding]:
         yield Finding("ok", "the plugin delivers a batch on the GPU")
 
 
-def _no_gpu(obstacle: str) -> Finding:
-    summary = f"no usable GPU: {obstacle}"
-    if "CUDA_VISIBLE_DEVICES" in obstacle:
+def _no_gpu(problem: str, scale: float) -> Finding:
+    summary = f"no usable GPU: {problem}"
+    if _is_gpu_hidden(scale):
         return Finding("FAULT", summary, "", ["unset CUDA_VISIBLE_DEVICES"])
     advice = (
         "Install NVIDIA's driver, and restart after an upgrade of it. Start a container with\n"
-        "`--gpus all`. This lists the GPU once that is mended:"
+        "`--gpus all`. This lists the GPU once that is fixed:"
     )
     return Finding("FAULT", summary, advice, ["nvidia-smi"])
+
+
+def _is_gpu_hidden(scale: float) -> bool:
+    if "CUDA_VISIBLE_DEVICES" not in os.environ:
+        return False
+    try:
+        return call_once(probes.has_gpu_when_unhidden, limit=_LIMIT, scale=scale)
+    except CallFailed:
+        return False
 
 
 def _cuda_for_tensorflow() -> list[str]:
@@ -69,10 +79,12 @@ def _dali_without_gpu(error: str, newest_cuda: int) -> Finding:
     advice, commands = "Another process may hold the GPU or its memory:", ["nvidia-smi"]
     for dali in installed(DALI)[:1]:
         if (built_for := int(dali.name.rpartition("cuda")[2]) // 10) > newest_cuda:
-            advice = f"{dali} is for CUDA {built_for}, and the driver goes up to {newest_cuda}."
+            advice = f"{dali} is for CUDA {built_for}, and the driver supports up to {newest_cuda}."
             older = Package(f"{dali.name.rpartition('cuda')[0]}cuda{newest_cuda}0", dali.version)
             # Older flavours than CUDA 12 have none of the recent releases.
             swap = [remedies.uninstall([dali]), remedies.install(older.pin)]
-            advice += " Upgrade the driver" + (", or take this DALI:" if newest_cuda >= 12 else ".")
+            advice += " Upgrade the driver" + (
+                ", or install this DALI:" if newest_cuda >= 12 else "."
+            )
             commands = swap if newest_cuda >= 12 else []
     return Finding("FAULT", "DALI cannot use the GPU", advice, commands, error)

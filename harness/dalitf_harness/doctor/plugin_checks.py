@@ -1,4 +1,4 @@
-"""The part of the examination that needs TensorFlow and DALI imported. Each try has a child."""
+"""The checks that need TensorFlow and DALI imported. Each probe runs in a child process."""
 
 import shlex
 import sys

@@ -1,7 +1,8 @@
-"""What is tried in children of a process that has imported TensorFlow and DALI."""
+"""Probes, which run in children of a process that has imported TensorFlow and DALI."""
 
 import ctypes
 import io
+import os
 from collections.abc import Callable
 
 import numpy as np
@@ -9,6 +10,7 @@ from nvidia.dali import Pipeline, fn
 from PIL import Image
 
 from dalitf_harness.config.settings import Settings
+from dalitf_harness.host.gpus import driver_problem
 from dalitf_harness.isolation.child_process import CallFailed, call_once
 from dalitf_harness.subject.loading import load_subject
 from dalitf_harness.workloads.batch_sources import PluginSource, StandaloneSource
@@ -43,6 +45,11 @@ def decode_on_gpu() -> None:
         pipeline.set_outputs(fn.decoders.image(fn.external_source(lambda: batch), device="mixed"))
     pipeline.build()
     pipeline.run()[0].as_cpu()
+
+
+def has_gpu_when_unhidden() -> bool:
+    del os.environ["CUDA_VISIBLE_DEVICES"]
+    return driver_problem(1) is None
 
 
 def newest_cuda_of_driver() -> int:

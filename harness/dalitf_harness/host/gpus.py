@@ -5,6 +5,7 @@ import os
 import subprocess
 from functools import cache
 
+from dalitf_harness.host.cuda_libraries import unopened_libraries
 from dalitf_reports.model.results import Gpu
 
 _CUDA_ERROR_NO_DEVICE = 100
@@ -62,7 +63,7 @@ def tensorflow_gpu_problem(wanted: int) -> str | None:
     seen = len(tf.config.list_physical_devices("GPU"))
     if seen >= wanted:
         return None
-    if missing := _unopened_libraries(tf.sysconfig.get_build_info()):
+    if missing := unopened_libraries(tf.sysconfig.get_build_info()):
         return (
             f"TensorFlow could not open the CUDA libraries {', '.join(missing)}: "
             "install 'tensorflow[and-cuda]', or add their folders to LD_LIBRARY_PATH"
@@ -71,20 +72,3 @@ def tensorflow_gpu_problem(wanted: int) -> str | None:
         f"the driver offers the GPUs, but TensorFlow sees {seen} of {wanted}: "
         "TF_CPP_MIN_LOG_LEVEL=0 TF_CPP_MAX_VLOG_LEVEL=1 shows the reason"
     )
-
-
-def _unopened_libraries(build: dict[str, str]) -> list[str]:
-    """The CUDA libraries that do not open. One that TensorFlow opened is found in any folder."""
-    cuda = str(build.get("cuda_version", "12")).partition(".")[0]
-    cudnn = str(build.get("cudnn_version", "9")).partition(".")[0]
-    names = [f"lib{name}.so.{cuda}" for name in ("cudart", "cublas", "cublasLt", "cusparse")]
-    names += [f"lib{name}.so.{int(cuda) - 1}" for name in ("cufft", "cusolver")]
-    return [name for name in [*names, f"libcudnn.so.{cudnn}"] if not _opens(name)]
-
-
-def _opens(name: str) -> bool:
-    try:
-        ctypes.CDLL(name)
-    except OSError:
-        return False
-    return True

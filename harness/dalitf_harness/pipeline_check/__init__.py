@@ -1,1 +1,1 @@
-"""Trying a user's own pipeline through the subject, for `dalitf check`."""
+"""`dalitf check`: runs a user's own pipeline in DALI alone and through the plugin."""

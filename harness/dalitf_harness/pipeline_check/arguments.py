@@ -28,7 +28,7 @@ def named_parameters(function: Callable[..., Any]) -> dict[str, inspect.Paramete
 def arguments_for(
     function: Callable[..., Any], target: PipelineTarget, device_id: int | None
 ) -> dict[str, Any]:
-    """The user's, and a plain value for each well-known one that the function demands."""
+    """The user's arguments, plus a default for each well-known one that the function requires."""
     named = named_parameters(function)
     known = [*named, *list(PIPELINE_SIGNATURE.parameters)[1:] * is_pipeline_def(function)]
     takes_any = any(

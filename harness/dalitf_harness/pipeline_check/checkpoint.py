@@ -1,4 +1,4 @@
-"""Saving the iterator half-way, and going on from there in another process."""
+"""Saves the iterator half-way, and restores it in another process."""
 
 from tempfile import TemporaryDirectory
 
@@ -13,21 +13,23 @@ from dalitf_reports.text import first_line
 
 def try_checkpoint(runner: PipelineRunner, survey: StandaloneRun) -> Finding:
     if "enable_checkpointing" not in PIPELINE_SIGNATURE.parameters:
-        return Finding("note", "no checkpoint: this DALI has none")
+        return Finding("note", "no checkpoint: this version of DALI has no checkpoints")
     plugin_run = runner.through_plugin(survey)
     before = after = max(1, len(survey.batches) // 2)  # A new iterator is at batch 0 anyway.
     with TemporaryDirectory(prefix="dalitf-") as folder:
         try:
             saved = runner.call(plugin_run.save, f"{folder}/checkpoint", before, after)
         except CallFailed as failure:
-            return _unsaved(failure, runner, survey)
+            return _save_failure(failure, runner, survey)
         try:
             restored = runner.call(plugin_run.restore, f"{folder}/checkpoint", after)
         except CallFailed as failure:
             summary = "a checkpoint is saved, but cannot be restored"
             return Finding("FAULT", summary, evidence=runner.evidence(failure))
     if differs := difference(restored, saved.following):
-        return Finding("FAULT", f"a restored checkpoint does not go on where it was: {differs}")
+        return Finding(
+            "FAULT", f"a restored checkpoint does not resume where it was saved: {differs}"
+        )
     return Finding(
         "ok",
         f"a checkpoint before batch {before} resumes exactly, in another process",
@@ -35,7 +37,7 @@ def try_checkpoint(runner: PipelineRunner, survey: StandaloneRun) -> Finding:
     )
 
 
-def _unsaved(failure: CallFailed, runner: PipelineRunner, survey: StandaloneRun) -> Finding:
+def _save_failure(failure: CallFailed, runner: PipelineRunner, survey: StandaloneRun) -> Finding:
     evidence = runner.evidence(failure)
     is_refusal = failure.outcome.status == "failed"
     if is_refusal and (survey.has_sources or any(survey.on_gpu)):
@@ -43,5 +45,7 @@ def _unsaved(failure: CallFailed, runner: PipelineRunner, survey: StandaloneRun)
         summary = f"no checkpoint: it is refused {reason}"
         return Finding("note", summary, evidence=first_line(evidence))
     if failure.outcome.error_type == "UnimplementedError":
-        return Finding("note", "no checkpoint: the plugin does not offer one", evidence=evidence)
+        return Finding(
+            "note", "no checkpoint: the plugin does not support checkpoints", evidence=evidence
+        )
     return Finding("FAULT", "a checkpoint cannot be saved", evidence=evidence)

@@ -1,4 +1,4 @@
-"""The subject's batches against those of DALI alone."""
+"""Compares the plugin's batches with those of DALI alone."""
 
 from dalitf_harness.diagnosis.findings import Finding
 from dalitf_harness.isolation.child_process import CallFailed
@@ -22,7 +22,7 @@ def compare(runner: PipelineRunner, survey: StandaloneRun) -> Finding:
     return Finding(
         "not run",
         "the batches cannot be compared: two runs in DALI alone differ from each other",
-        "Seed whatever the pipeline and its sources draw at random.",
+        "Give a seed to every random generator that the pipeline and its sources use.",
     )
 
 

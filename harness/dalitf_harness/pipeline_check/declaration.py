@@ -1,4 +1,4 @@
-"""The `DALIDataset(...)` that fits what the pipeline gave."""
+"""The `DALIDataset(...)` call that fits the pipeline's batches."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -54,7 +54,7 @@ def declaration_of(survey: StandaloneRun) -> Declaration:
 
 
 def _shape(steps: Sequence[OutputDigest]) -> tuple[int | None, ...] | None:
-    """A dimension that changed from batch to batch is left open."""
+    """A dimension that changed from batch to batch is None."""
     shapes = {(len(output.shapes), *output.shapes[0]) for output in steps}
     if len({len(shape) for shape in shapes}) > 1:
         return None

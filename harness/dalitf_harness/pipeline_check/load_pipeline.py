@@ -1,4 +1,4 @@
-"""Running the user's file, in a child, and getting a pipeline out of it."""
+"""Runs the user's file in a child process, and gets the pipeline from it."""
 
 import importlib
 import sys
@@ -30,7 +30,7 @@ _UNSET = (None, -1)
 
 @dataclass(frozen=True)
 class LoadedPipeline:
-    """`adjusted` is what the pipeline was given in place of its own, and `call` makes it."""
+    """`adjusted` has the constructor arguments that were replaced. `call` makes the pipeline."""
 
     api: Any
     pipeline: Pipeline
@@ -50,14 +50,14 @@ def load_pipeline(
     adjustments: dict[int, dict[str, Any]] = {}
     construct = Pipeline.__init__
 
-    # Only here can a pipeline be reached that the file or a factory constructs by itself.
+    # Patching the constructor also reaches a pipeline that the file or a factory constructs.
     def construct_adjusted(self: Pipeline, *args: Any, **kwargs: Any) -> None:
         bound = PIPELINE_SIGNATURE.bind(self, *args, **kwargs)
         adjustments[id(self)] = _adjustments(bound.arguments, device_id, checkpointing)
         bound.arguments.update(adjustments[id(self)])
         construct(*bound.args, **bound.kwargs)
 
-    # By this @pipeline_def tells the pipeline's arguments from its function's.
+    # @pipeline_def reads this signature to separate the pipeline's arguments from the function's.
     vars(construct_adjusted)["__signature__"] = PIPELINE_SIGNATURE
     with patch.object(Pipeline, "__init__", construct_adjusted):
         found = _find(target)

@@ -13,7 +13,7 @@ To try the rest here, give each external source a source= with a little data."""
 
 
 def blocking_problems(survey: StandaloneRun) -> Iterator[Finding]:
-    """What no declaration gets round."""
+    """Problems that no declaration can avoid."""
     if survey.python_operators:
         yield Finding(
             "FAULT",

@@ -1,4 +1,4 @@
-"""Running the user's pipeline in children, which it or the subject may abort or hang."""
+"""Runs each step in a child process, because the pipeline or the plugin may abort or hang."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -36,7 +36,7 @@ class PipelineRunner:
         return PluginRun(self.target, self.settings, declaration_of(surveyed))
 
     def evidence(self, failure: CallFailed) -> str:
-        """The message without DALI's native stack, and where in the user's file it arose."""
+        """The message without DALI's native stack, and the user's line that raised it."""
         message = str(failure).partition("\nStacktrace (")[0].partition("\nC++ context:")[0]
         own = f'"{self.target.path.absolute()}"'
         places = [line for line in failure.outcome.stack.splitlines() if own in line]

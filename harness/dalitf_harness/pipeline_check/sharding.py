@@ -1,4 +1,4 @@
-"""Whether two replicas of the pipeline would get different shares of the data."""
+"""Checks that two replicas of the pipeline get different shards of the data."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -44,31 +44,31 @@ def try_sharding(runner: PipelineRunner, survey: StandaloneRun) -> Iterator[Find
 
 def _try_replicas(replicas: list[PipelineRunner]) -> Iterator[Finding]:
     try:
-        surveys = [replica.run_standalone() for replica in replicas]
+        runs = [replica.run_standalone() for replica in replicas]
     except CallFailed as failure:
         summary = f"the pipeline fails in DALI alone when it is split into {_SHARDS} shards"
         yield Finding("FAULT", summary, evidence=replicas[0].evidence(failure))
         return
-    if faults := list(_misdirected(surveys)):
+    if faults := list(_sharding_faults(runs)):
         yield from faults
         return
-    for shard, (replica, survey) in enumerate(zip(replicas, surveys, strict=True)):
-        finding = next(blocking_problems(survey), None) or compare(replica, survey)
+    for shard, (replica, run) in enumerate(zip(replicas, runs, strict=True)):
+        finding = next(blocking_problems(run), None) or compare(replica, run)
         if finding.level != "ok":
             yield replace(finding, summary=f"on shard {shard} of {_SHARDS}, {finding.summary}")
             return
     yield Finding("ok", f"{_SHARDS} shards get different data, each the same as in DALI alone")
 
 
-def _misdirected(surveys: list[StandaloneRun]) -> Iterator[Finding]:
-    for name, (shard, count) in surveys[1].shards.items():
+def _sharding_faults(runs: list[StandaloneRun]) -> Iterator[Finding]:
+    for name, (shard, count) in runs[1].shards.items():
         if count < _SHARDS:
             summary = f"the reader {name} is not sharded: every replica reads all of its data"
             yield Finding("FAULT", summary, _ADVICE)
-        elif surveys[0].shards.get(name) == (shard, count):
+        elif runs[0].shards.get(name) == (shard, count):
             summary = (
                 f"shard_id does not reach the reader {name}: every replica reads shard {shard}"
             )
             yield Finding("FAULT", summary, _ADVICE)
-    if not surveys[1].shards and surveys[0].batches == surveys[1].batches:
+    if not runs[1].shards and runs[0].batches == runs[1].batches:
         yield Finding("FAULT", "shard_id has no effect: every replica gets the same data", _ADVICE)

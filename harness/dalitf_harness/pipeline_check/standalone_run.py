@@ -1,4 +1,4 @@
-"""What the pipeline does in DALI alone. It runs in a child."""
+"""Runs the pipeline in DALI alone, in a child process."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -14,9 +14,13 @@ from dalitf_harness.pipeline_check.target import PipelineTarget
 _PYTHON_OPERATORS = ("PythonFunction", "NumbaFunc", "JaxFunction")
 
 
+class GpuNeeded(Exception):
+    """The pipeline has GPU operators, and the check runs without a GPU."""
+
+
 @dataclass(frozen=True)
 class StandaloneRun:
-    """`shards` has each reader's `shard_id` and `num_shards`. Without `batches`, none ran."""
+    """`shards` has each reader's `shard_id` and `num_shards`. `batches` is empty if none ran."""
 
     call: str
     parameters: tuple[str, ...]
@@ -33,11 +37,17 @@ class StandaloneRun:
 
 def run_standalone(target: PipelineTarget, settings: Settings, steps: int) -> StandaloneRun:
     note(f"while running {target.path}; is its own work under `if __name__ == '__main__'`?")
-    made = load_pipeline(target, settings)
-    pipeline = made.pipeline
+    loaded = load_pipeline(target, settings)
+    pipeline = loaded.pipeline
     note("while building the pipeline")
-    pipeline.build()
+    pipeline.start_py_workers()  # This defines the graph, which needs no GPU.
     # DALI has no public list of a pipeline's operators.
+    devices = {node._op.device for node in pipeline._ops}
+    if settings.device == "cpu" and devices | {o.device for o in pipeline._graph_outputs} != {
+        "cpu"
+    }:
+        raise GpuNeeded
+    pipeline.build()
     kinds = [(type(node._op).__name__, node) for node in pipeline._ops]
     inputs = [node for kind, node in kinds if kind == "ExternalSource"]
     unfed = sorted(node.name for node in inputs if node._callback is None)
@@ -50,11 +60,11 @@ def run_standalone(target: PipelineTarget, settings: Settings, steps: int) -> St
         except StopIteration:
             break
         on_gpu = [type(output).__name__.endswith("GPU") for output in outputs]
-        batches.append(tuple(map(_reduced, outputs, on_gpu)))
+        batches.append(tuple(map(_digest, outputs, on_gpu)))
     return StandaloneRun(
-        call=made.call,
-        parameters=made.parameters,
-        adjusted=made.adjusted,
+        call=loaded.call,
+        parameters=loaded.parameters,
+        adjusted=loaded.adjusted,
         options=_options(pipeline),
         python_operators=sorted({k for k, _ in kinds if any(p in k for p in _PYTHON_OPERATORS)}),
         has_sources=len(unfed) < len(inputs),
@@ -69,13 +79,13 @@ def run_standalone(target: PipelineTarget, settings: Settings, steps: int) -> St
     )
 
 
-def _reduced(output: Any, on_gpu: bool) -> OutputDigest:
+def _digest(output: Any, on_gpu: bool) -> OutputDigest:
     output = output.as_cpu() if on_gpu else output
     samples = [np.array(output[index]) for index in range(len(output))]
     return OutputDigest.of(samples[0].dtype, samples)
 
 
 def _options(pipeline: Any) -> dict[str, Any]:
-    """Those that the dataset takes from its own arguments, whatever the pipeline says."""
+    """The options that the dataset takes from its own arguments, not from the pipeline."""
     options = {name: getattr(pipeline, name) for name in ("num_threads", "device_id")}
     return {"batch_size": pipeline.max_batch_size, **options}

@@ -1,4 +1,4 @@
-"""The steps of a trial, in their order."""
+"""The steps of `dalitf check`, in order."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from dalitf_harness.pipeline_check.declaration import declaration_of
 from dalitf_harness.pipeline_check.pitfalls import blocking_problems, risk_notes
 from dalitf_harness.pipeline_check.runner import PipelineRunner
 from dalitf_harness.pipeline_check.sharding import try_sharding
-from dalitf_harness.pipeline_check.standalone_run import StandaloneRun
+from dalitf_harness.pipeline_check.standalone_run import GpuNeeded, StandaloneRun
 from dalitf_harness.subject.preflight import identify_subject
 from dalitf_reports.errors import InputError
 from dalitf_reports.text import printable
@@ -26,19 +26,19 @@ def check_pipeline(runner: PipelineRunner) -> Iterator[Finding]:
         yield from load_faults(failure.outcome, runner.settings)
         return
     try:
-        survey = runner.run_standalone()
+        standalone = runner.run_standalone()
     except CallFailed as failure:
         yield _failure_alone(runner, failure)
         return
-    yield from risk_notes(survey, runner.target)
-    if found := list(blocking_problems(survey)):
+    yield from risk_notes(standalone, runner.target)
+    if found := list(blocking_problems(standalone)):
         yield from found
         return
-    yield _declared(survey, runner.settings.module)
-    yield (compared := compare(runner, survey))
+    yield _declared(standalone, runner.settings.module)
+    yield (compared := compare(runner, standalone))
     if compared.level == "ok":
-        yield try_checkpoint(runner, survey)
-        yield from try_sharding(runner, survey)
+        yield try_checkpoint(runner, standalone)
+        yield from try_sharding(runner, standalone)
     else:
         yield Finding("not run", "a checkpoint and sharding, which need equal batches first")
 
@@ -47,15 +47,14 @@ def _failure_alone(runner: PipelineRunner, failure: CallFailed) -> Finding:
     evidence = runner.evidence(failure)
     if failure.outcome.error_type == InputError.__name__:
         raise InputError(printable(evidence.removeprefix(_INPUT_ERROR)))
-    wants_gpu = any(words in evidence for words in ("CUDA", "CPU_ONLY_DEVICE_ID", "GPU operator"))
-    if wants_gpu and runner.settings.device == "cpu":
-        return Finding("not run", "the pipeline needs a GPU", "Add --device gpu.", (), evidence)
-    advice = "No plugin has touched it yet."
+    if failure.outcome.error_type == GpuNeeded.__name__:
+        return Finding("not run", "the pipeline needs a GPU", "Add --device gpu.")
+    advice = "The plugin was not used in this step."
     return Finding("FAULT", "the pipeline fails in DALI alone", advice, evidence=evidence)
 
 
-def _declared(survey: StandaloneRun, module: str) -> Finding:
-    code = declaration_of(survey).code(survey.call, module)
+def _declared(standalone: StandaloneRun, module: str) -> Finding:
+    code = declaration_of(standalone).code(standalone.call, module)
     return Finding(
         "ok",
         "this declaration fits the batches seen:",

@@ -1,4 +1,4 @@
-"""What the command line names: a file, a pipeline in it, and its arguments."""
+"""Reads the command line's target: a file, a pipeline in it, and its arguments."""
 
 import ast
 from collections.abc import Iterable
@@ -36,7 +36,7 @@ def read_target(text: str, assignments: Iterable[str]) -> PipelineTarget:
 
 
 def declarations_without(target: PipelineTarget, keyword: str) -> list[int]:
-    """The lines of the file that declare a dataset and surely leave out that argument."""
+    """The lines of the file that declare a dataset and certainly omit that argument."""
     return [
         node.lineno
         for node in ast.walk(ast.parse(target.source))

@@ -1,4 +1,4 @@
-"""The pipeline's batches through the subject. Each function runs in a child of its own."""
+"""Reads the pipeline's batches through the plugin. Each method runs in a new child process."""
 
 from dataclasses import dataclass
 from itertools import islice
@@ -16,7 +16,7 @@ from dalitf_harness.pipeline_check.target import PipelineTarget
 
 @dataclass(frozen=True)
 class SavedCheckpoint:
-    """`following` are the batches that the saved iterator went on to give."""
+    """`following` are the batches that the iterator gave after it was saved."""
 
     following: list[Batch]
     was_enabled: bool
@@ -33,27 +33,27 @@ class PluginRun:
             return _take(self._iterator(load_pipeline(self.target, self.settings)), steps)
 
     def save(self, path: str, before: int, after: int) -> SavedCheckpoint:
-        made = load_pipeline(self.target, self.settings, checkpointing=True)
+        loaded = load_pipeline(self.target, self.settings, checkpointing=True)
         with tf.device(self.declaration.device):
-            iterator = self._iterator(made)
+            iterator = self._iterator(loaded)
             _take(iterator, before)
             note("while saving")
             tf.train.Checkpoint(iterator=iterator).write(path)
             return SavedCheckpoint(
-                _take(iterator, after), "enable_checkpointing" not in made.adjusted
+                _take(iterator, after), "enable_checkpointing" not in loaded.adjusted
             )
 
     def restore(self, path: str, steps: int) -> list[Batch]:
-        made = load_pipeline(self.target, self.settings, checkpointing=True)
+        loaded = load_pipeline(self.target, self.settings, checkpointing=True)
         with tf.device(self.declaration.device):
-            iterator = self._iterator(made)
+            iterator = self._iterator(loaded)
             note("while restoring")
             tf.train.Checkpoint(iterator=iterator).read(path).assert_consumed()
             return _take(iterator, steps)
 
-    def _iterator(self, made: LoadedPipeline) -> Any:
+    def _iterator(self, loaded: LoadedPipeline) -> Any:
         note("while making the dataset and its iterator")
-        return iter(self.declaration.dataset(made.api, made.pipeline))
+        return iter(self.declaration.dataset(loaded.api, loaded.pipeline))
 
 
 def _take(iterator: Any, steps: int) -> list[Batch]:

@@ -1,4 +1,4 @@
-"""The closing words of a run: the first failures in full, then one screen by area."""
+"""Prints the summary of a run: the first failures in full, then the counts by area."""
 
 from collections import Counter
 from pathlib import Path
@@ -56,7 +56,7 @@ def _print_failures(console: Console, run: Run) -> None:
         lines = [
             f"{result.requirement} ({result.level}): {statements.get(result.requirement, '')}",
             *result.message.splitlines()[:20],
-            *filter(None, [_unfit_waiver(result, run), triage_text(result)]),
+            *filter(None, [_waiver_mismatch(result, run), triage_text(result)]),
             f"Reproduce: {result.reproduce}",
         ]
         console.print(indent(printable("\n".join(lines)), "  | "))
@@ -64,7 +64,7 @@ def _print_failures(console: Console, run: Run) -> None:
         console.print(f"\n{rest} more in results.json; `dalitf report` shows them all.")
 
 
-def _unfit_waiver(result: Result, run: Run) -> str:
+def _waiver_mismatch(result: Result, run: Run) -> str:
     waivers = waivers_naming(run.waivers, result.id, target_of(run.environment, run.tier))
     if not waivers:
         return ""
@@ -98,15 +98,15 @@ def _remarks(run: Run, known: tuple[Check, ...]) -> list[str]:
     if not run.problem:
         for other in plugin.passed_over:
             error = other.error.removeprefix(f"{other.path}: ")
-            remarks.append(f"Passed over: {other.path}: {error}")
+            remarks.append(f"Skipped library: {other.path}: {error}")
         if not plugin.has_loader and any(result.area == "loader" for result in run.results):
-            remarks.append("The subject brings no loader: the loader area does not apply.")
+            remarks.append("The subject has no loader: the loader area does not apply.")
         if below := [r.id for r in run.results if r.unwaived_failure and r.level == "INFO"]:
             remarks.append(f"INFO, about DALI or TensorFlow and not counted: {_first_few(below)}")
     still_needed = {result.waiver for result in run.results if result.status in FAILURES}
-    if mended := sorted({r.waiver for r in run.results if r.waiver} - still_needed):
-        names = _first_few(mended)
-        remarks.append(f"Mended: {len(mended)} of the waived faults did not show ({names})")
+    if fixed := sorted({r.waiver for r in run.results if r.waiver} - still_needed):
+        names = _first_few(fixed)
+        remarks.append(f"Fixed: {len(fixed)} of the waived faults did not show ({names})")
     for waiver in run.waivers:
         if waiver.origin == "local" and not any(
             matches(pattern, check.id) for pattern in waiver.checks for check in known

@@ -17,7 +17,7 @@ CATEGORY_LABELS: dict[Category, str] = {
     "warning": "SHOULD failed",
     "waived": "waived",
     "noted": "INFO failed",
-    "mended": "mended",
+    "mended": "fixed",
     "passed": "passed",
     "not_applicable": "not applicable",
 }
@@ -43,14 +43,14 @@ def status_text(result: Result) -> str:
 
 
 def triage_text(result: Result) -> str:
-    """Whose fault a failure is, going by the reference. Empty without triage."""
+    """Says where the cause of a failure is, from the result on the reference. Empty without it."""
     if result.triage is None or result.status not in FAILURES:
         return ""
     if result.triage.status == "passed":
         return "The reference passes in the same environment: the fault is the plugin's."
     if result.triage.status in FAILURES:
         return (
-            "The reference fails too: the fault most likely lies below the plugin, "
+            "The reference fails too: the fault is most likely not in the plugin, but "
             "in DALI, TensorFlow or this machine."
         )
-    return "The reference could not run this check, so whose fault it is stays open."
+    return "The reference could not run this check, so the cause is unknown."

@@ -12,7 +12,7 @@ from dalitf_reports.model.verdict import MEANINGS
 
 
 class GridStatus(NamedTuple):
-    """How a cell is shown. Each has a sign and words of its own, so colour is never needed."""
+    """How a cell is shown. Each has its own sign and words, so it is readable without colour."""
 
     sign: str
     short: str
@@ -42,7 +42,7 @@ GRID_STATUSES = {
         "⊖", "no install", "cannot be installed", "void", "the packages do not install together"
     ),
     "network": GridStatus(
-        "↯", "network", "network failure", "open", "a download failed: nothing is known of the cell"
+        "↯", "network", "network failure", "open", "a download failed: the cell was not tested"
     ),
 }
 
@@ -64,17 +64,17 @@ def grid_status_of(run: Run) -> GridStatus:
 
 def legend(runs: Sequence[Run]) -> list[GridStatus]:
     shown = set(map(grid_status_of, runs))
-    return [standing for standing in GRID_STATUSES.values() if standing in shown]
+    return [status for status in GRID_STATUSES.values() if status in shown]
 
 
 def key_figure(run: Run) -> str:
-    """The one count that says most about a run."""
+    """The most important count of a run, such as `3 failed`."""
     counts = count_by_category(run.results)
     if grid_status_of(run) != GRID_STATUSES[run.verdict]:
         return ""
-    for outcome in ("failed", "not_run", "waived"):
-        if counts[outcome]:
-            return f"{counts[outcome]:,} {outcome.replace('_', ' ')}"
+    for category in ("failed", "not_run", "waived"):
+        if counts[category]:
+            return f"{counts[category]:,} {category.replace('_', ' ')}"
     return f"{counts['passed'] + counts['mended']:,} passed"
 
 

@@ -13,8 +13,8 @@ _COLOURS = {"good": "#1a7f37", "fair": "#8a6100", "bad": "#c0262d", "open": "#59
 def render_badge(runs: Sequence[Run]) -> str:
     certified = sum(run.verdict in CERTIFYING for run in runs)
     if len(runs) == 1:
-        standing = grid_status_of(runs[0])
-        label, words, tone = f"DALI-TF {runs[0].tier}", standing.words, str(standing.tone)
+        status = grid_status_of(runs[0])
+        label, words, tone = f"DALI-TF {runs[0].tier}", status.words, str(status.tone)
     else:
         label, words = "DALI-TF", f"{certified} of {len(runs)} conformant"
         tone = "good" if certified == len(runs) else "fair" if certified else "bad"

@@ -1,4 +1,4 @@
-"""JUnit XML that GitLab and Jenkins read whole."""
+"""JUnit XML, within the limits of GitLab and Jenkins."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from dalitf_reports.model.cells import labels
 from dalitf_reports.model.results import Result, Run
 from dalitf_reports.text import first_line, printable, truncate_middle
 
-# GitLab reads no file above 30 MB, so long texts are cut harder until the file fits.
+# GitLab reads no file above 30 MB, so long texts are shortened until the file fits.
 JUNIT_LIMIT = 29_000_000
 _TEXT_LIMITS = (20_000, 2_000, 200)
 _COUNTERS = {"testcase": "tests", "failure": "failures", "error": "errors", "skipped": "skipped"}
@@ -75,7 +75,7 @@ def _suites(label: str, run: Run, limit: int) -> Iterator[Element]:
         _add_outcome(case, result, statement, reasons.get(result.waiver or "", ""), limit)
         areas[result.area].append(case)
     for area, cases in areas.items():
-        # Jenkins shows what stands before the last dot as the package, and the rest as the class.
+        # Jenkins shows the text before the last dot as the package, and the rest as the class.
         classname = f"{label}.{first_line(area).replace('.', '_')}"
         suite = Element("testsuite", {"name": classname} | _attributes(_totals(cases)))
         SubElement(SubElement(suite, "properties"), "property", name="verdict", value=run.verdict)
@@ -87,7 +87,7 @@ def _suites(label: str, run: Run, limit: int) -> Iterator[Element]:
 
 
 def _unfinished(run: Run, limit: int) -> Element:
-    """A run that broke off shows red, also if no single result does."""
+    """An error for a run that stopped early, even if none of its results is a failure."""
     kind, message = "incomplete", "not every check that applies has run"
     if run.problem:
         kind, message = run.problem.kind, run.problem.message
@@ -98,23 +98,23 @@ def _unfinished(run: Run, limit: int) -> Element:
 
 
 def _add_outcome(case: Element, result: Result, statement: str, reason: str, limit: int) -> None:
-    outcome = category_of(result)
-    if outcome == "passed":
+    category = category_of(result)
+    if category == "passed":
         return
-    if outcome == "mended":
-        note = f"Mended: waiver {result.waiver} is no longer needed."
+    if category == "mended":
+        note = f"Fixed: waiver {result.waiver} is no longer needed."
         SubElement(case, "system-out").text = printable(note)
         return
-    if outcome == "not_applicable":
+    if category == "not_applicable":
         SubElement(case, "skipped", message=f"not applicable: {first_line(result.message)}")
         return
-    if outcome in ("waived", "noted"):
-        why = f"{result.waiver}: {reason}" if outcome == "waived" else result.message
+    if category in ("waived", "noted"):
+        why = f"{result.waiver}: {reason}" if category == "waived" else result.message
         element = SubElement(
-            case, "skipped", message=f"{CATEGORY_LABELS[outcome]}: {first_line(why)}"
+            case, "skipped", message=f"{CATEGORY_LABELS[category]}: {first_line(why)}"
         )
     else:
-        tag = "error" if outcome == "not_run" else "failure"
+        tag = "error" if category == "not_run" else "failure"
         summary = first_line(f"{result.requirement} {status_text(result)}: {result.message}")
         element = SubElement(case, tag, type=result.status, message=summary)
     paragraphs = (

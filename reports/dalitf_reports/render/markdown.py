@@ -1,4 +1,4 @@
-"""The report as Markdown, most urgent first, so that what a step summary cuts matters least."""
+"""The report as Markdown. The most urgent parts are first, because a long summary is cut."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ from dalitf_reports.render.plots import plots_of, title_of
 from dalitf_reports.text import first_line, join_truncated, pluralize, truncate_middle
 
 _TEXT_LIMIT = 1_500
-_FAILURES_IN_ALL = 150
+_MAX_FAILURES = 150
 
 
 def render_markdown(runs: Sequence[Run], benchmarks: Sequence[Benchmark] = ()) -> str:
@@ -49,8 +49,8 @@ def markdown_grid(runs: Sequence[Run]) -> str:
 
 
 def _cell(run: Run) -> str:
-    standing = grid_status_of(run)
-    return f"{inline(standing.sign)} {standing.short}".replace(" ", "\N{NO-BREAK SPACE}")
+    status = grid_status_of(run)
+    return f"{inline(status.sign)} {status.short}".replace(" ", "\N{NO-BREAK SPACE}")
 
 
 def _blocks(runs: Sequence[Run], benchmarks: Sequence[Benchmark]) -> Iterator[str]:
@@ -64,9 +64,9 @@ def _blocks(runs: Sequence[Run], benchmarks: Sequence[Benchmark]) -> Iterator[st
         yield _counts("Run", {label: run.results for label, run in named if run.results})
     for benchmark in benchmarks:
         yield from _benchmark(benchmark)
-    troubled = [(label, run) for label, run in named if run.problem or _failures(run)]
-    for label, run in troubled:
-        yield from _trouble(label, run, max(3, _FAILURES_IN_ALL // len(troubled)))
+    failing = [(label, run) for label, run in named if run.problem or _failures(run)]
+    for label, run in failing:
+        yield from _failure_section(label, run, max(3, _MAX_FAILURES // len(failing)))
     yield from _waivers(runs)
     if len(runs) == 1:
         facts = facts_of(runs[0].environment).items()
@@ -85,12 +85,14 @@ def _by_area(run: Run) -> dict[str, Sequence[Result]]:
 
 def _counts(heading: str, groups: dict[str, Sequence[Result]]) -> str:
     tallies = {name: count_by_category(results) for name, results in groups.items()}
-    shown = [outcome for outcome in CATEGORIES if any(t[outcome] for t in tallies.values())]
+    shown = [category for category in CATEGORIES if any(t[category] for t in tallies.values())]
     rows = (
         [inline(first_line(name)), *(f"{counts[o]:,}" if counts[o] else "" for o in shown)]
         for name, counts in tallies.items()
     )
-    return table([heading, *(CATEGORY_LABELS[outcome] for outcome in shown)], rows) if shown else ""
+    return (
+        table([heading, *(CATEGORY_LABELS[category] for category in shown)], rows) if shown else ""
+    )
 
 
 def _failures(run: Run) -> list[Result]:
@@ -104,7 +106,7 @@ def _failures(run: Run) -> list[Result]:
     return [result for _, result in sorted(ranked, key=lambda pair: pair[0])]
 
 
-def _trouble(label: str, run: Run, limit: int) -> Iterator[str]:
+def _failure_section(label: str, run: Run, limit: int) -> Iterator[str]:
     figure = key_figure(run)
     yield f"## {inline(label)}: {grid_status_of(run).words}" + (f", {figure}" if figure else "")
     if run.problem:
@@ -112,10 +114,12 @@ def _trouble(label: str, run: Run, limit: int) -> Iterator[str]:
     statements = {requirement.id: requirement.statement for requirement in run.requirements}
     failures = _failures(run)
     for result in failures[:limit]:
-        demand = f"{result.requirement} ({result.level}): {statements.get(result.requirement, '')}"
+        requirement = (
+            f"{result.requirement} ({result.level}): {statements.get(result.requirement, '')}"
+        )
         paragraphs = (
             f"### {inline(first_line(result.id))}: {inline(status_text(result))}",
-            inline(truncate_middle(demand, _TEXT_LIMIT)),
+            inline(truncate_middle(requirement, _TEXT_LIMIT)),
             preformatted(truncate_middle(result.message, _TEXT_LIMIT)),
             triage_text(result),
             result.reproduce and command(truncate_middle(result.reproduce, _TEXT_LIMIT)),
@@ -147,7 +151,7 @@ def _waivers(runs: Sequence[Run]) -> Iterator[str]:
             ]
             for (name, origin, why), n in uses.items()
         )
-        yield table(["Waiver", "Origin", "Results excused", "Mended", "Reason"], rows)
+        yield table(["Waiver", "Origin", "Results excused", "Fixed", "Reason"], rows)
 
 
 def _benchmark(benchmark: Benchmark) -> Iterator[str]:
@@ -157,4 +161,4 @@ def _benchmark(benchmark: Benchmark) -> Iterator[str]:
         for plot in plots_of(benchmark)
         for bar in plot.bars
     )
-    yield table(["Workload", "Contender", "Role", "Median per batch", "Rounds", "Relative"], rows)
+    yield table(["Workload", "Candidate", "Role", "Median per batch", "Rounds", "Relative"], rows)

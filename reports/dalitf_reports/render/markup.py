@@ -1,4 +1,4 @@
-"""Markdown's building blocks. Whatever text goes in stays text."""
+"""Builds Markdown elements, and escapes the text in them."""
 
 import html
 import re
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from dalitf_reports.text import printable
 
-# GitHub drops a step summary above 1 MiB in silence. Half leaves room for a report and a diff.
+# GitHub silently drops a step summary above 1 MiB. Half leaves room for a report and a diff.
 SUMMARY_LIMIT = 500_000
 _SPECIAL = re.compile(r"[\\`*\[\]|~#@$]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
 _LIST_MARK = re.compile(r"^(\d*)([-+=]|(?<=\d)[.)](?= |$))")
@@ -34,7 +34,7 @@ def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def fit_step_summary(blocks: Iterable[str], rest: str) -> str:
-    """As many whole blocks as fit a step summary, and then `rest`, if some did not."""
+    """Joins the blocks that fit in a step summary. If some do not fit, it ends with `rest`."""
     kept, room = [], SUMMARY_LIMIT - len(rest) - 3
     for block in blocks:
         room -= len(block.encode()) + 2

@@ -30,7 +30,7 @@ def render_page(runs: Sequence[Run], benchmarks: Sequence[Benchmark] = ()) -> st
             {
                 "slug": slug,
                 "label": label,
-                "standing": grid_status_of(run),
+                "status": grid_status_of(run),
                 "figure": key_figure(run),
             }
             for slug, label, run in zip(slugs(runs), labels(runs), runs, strict=True)
@@ -54,5 +54,5 @@ def _joined(names: Sequence[str]) -> str:
 
 
 def _source(text: str) -> str:
-    """The Content Security Policy lets the browser run this very text, and nothing else."""
+    """The Content Security Policy hash that lets the browser run only this text."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

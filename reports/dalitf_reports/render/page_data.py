@@ -1,7 +1,7 @@
 """The runs in the form that the page's scripts read.
 
-A hundred runs share most of their checks and messages, so each text stands once, in `texts`,
-and a run's outcomes are one character a check.
+A hundred runs share most of their checks and messages, so each text is stored once, in `texts`,
+and a run's outcomes are one character for each check.
 """
 
 from collections.abc import Sequence
@@ -61,7 +61,7 @@ def _packed(
             details[checks[key]] = [texts[text] for text in _details(result)]
     return {
         "cell": cell_of(run)._asdict(),
-        "standing": grid_status_of(run)._asdict(),
+        "status": grid_status_of(run)._asdict(),
         "started": printable(run.started),
         "seconds": run.seconds,
         "problem": texts[run.problem.message if run.problem else ""],

@@ -49,18 +49,18 @@ def duration(seconds: float) -> str:
 
 def _plot(workload: Workload) -> Plot:
     end = max((max(timing.rounds) for timing in workload.timings), default=0.0)
-    yardstick = workload.timing("baseline") or workload.timing("floor")
-    bars = [_bar(timing, yardstick, end) for timing in workload.timings]
+    base = workload.timing("baseline") or workload.timing("floor")
+    bars = [_bar(timing, base, end) for timing in workload.timings]
     return Plot(first_line(workload.name), workload.description, workload.note, duration(end), bars)
 
 
-def _bar(timing: Timing, yardstick: Timing | None, end: float) -> Bar:
+def _bar(timing: Timing, base: Timing | None, end: float) -> Bar:
     return Bar(
         name=first_line(timing.name, 60),
         role=timing.role,
         median=duration(timing.median),
         spread=f"{duration(min(timing.rounds))} to {duration(max(timing.rounds))}",
-        ratio=f"{timing.median / yardstick.median:.2f}\N{MULTIPLICATION SIGN}" if yardstick else "",
+        ratio=f"{timing.median / base.median:.2f}\N{MULTIPLICATION SIGN}" if base else "",
         length=round(100 * timing.median / end, 2),
         dots=[round(100 * seconds / end, 2) for seconds in timing.rounds],
     )

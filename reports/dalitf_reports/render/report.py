@@ -53,7 +53,7 @@ def _junit_name(number: int) -> str:
 
 
 def _remove_stale_parts(folder: Path, first: int) -> None:
-    """An earlier, larger report's parts would be read as belonging to this one."""
+    """Removes the JUnit parts of an earlier, larger report, which CI would add to this one."""
     for number in count(first):
         stale = folder / _junit_name(number)
         if not stale.is_file():

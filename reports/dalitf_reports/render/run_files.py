@@ -18,7 +18,7 @@ from dalitf_reports.text import first_line
 
 
 def write_results(folder: Path, run: Run) -> None:
-    """Both files or neither: half of them would show a pass that the exit code denies."""
+    """Writes both files or neither: one alone could show a pass although the run fails."""
     write_atomically(folder / JUNIT_NAME, render_junit([run]))
     try:
         write_atomically(folder / RESULTS_NAME, encode_run(run))
@@ -28,7 +28,7 @@ def write_results(folder: Path, run: Run) -> None:
 
 
 def merged_files(run: Run, shards: Sequence[RunFile]) -> dict[str, bytes]:
-    """The files of the merged run's folder. `results.json` comes last, to be written last."""
+    """The files of the merged run's folder. `results.json` is last, so it is written last."""
     logs = [path.with_name(LOG_NAME) for path, _ in shards]
     log = b"".join(_log_with_heading(path) for path in dict.fromkeys(logs) if path.is_file())
     return {LOG_NAME: log, JUNIT_NAME: render_junit([run]), RESULTS_NAME: encode_run(run)}

@@ -1,4 +1,4 @@
-"""The templates of the page and the badge. Whatever they print is escaped and printable."""
+"""The templates of the page and the badge. They escape every value."""
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup

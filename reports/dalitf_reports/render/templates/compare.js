@@ -68,7 +68,7 @@ function compareView(state) {
       .filter((check) => matches(() => columns.flatMap((run) => searchable(run, check))));
     const head = ["Check", ...columns.map((run) => [
       h("strong", {}, run.cell.subject), h("small", { class: "tight" }, settingOf(run)),
-      h("span", { class: `pill ${run.standing.tone}` }, `${run.standing.sign} ${run.standing.words}`),
+      h("span", { class: `pill ${run.status.tone}` }, `${run.status.sign} ${run.status.words}`),
     ])];
     const nothing = state.has("q") ? "Nothing matches." : "Every check has the same outcome.";
     list.replaceChildren(pagedTable(head, shown, (check) => compareRow(columns, check), nothing));

@@ -41,7 +41,7 @@ function findingsView(state) {
       [...searchable(run, check), ...texts]
     )));
     const nothing = all.length ? "Nothing matches." : "No check that ran has failed.";
-    const head = ["Outcome", "Requirement", "What it demands", "Where, by TensorFlow version"];
+    const head = ["Outcome", "Requirement", "Statement", "Where, by TensorFlow version"];
     list.replaceChildren(pagedTable(head, shown, findingRow, nothing));
   }
   redraw();

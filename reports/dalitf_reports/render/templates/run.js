@@ -19,7 +19,7 @@ function firstPage(items, isTroubled, wanted) {
 
 function waiverNote(run, id, outcome) {
   const { origin, reason } = run.waivers.get(id) ?? { origin: "unknown", reason: "" };
-  const mended = outcome === "mended" && " This check passes, so the fault is mended here.";
+  const mended = outcome === "mended" && " This check passes, so the fault is fixed here.";
   return [h("strong", {}, id), " ", tag(origin), " ", ...prose(reason), mended];
 }
 
@@ -122,7 +122,7 @@ function results(run, state) {
 }
 
 function runView(run, state) {
-  const { sign, words, tone, meaning } = run.standing;
+  const { sign, words, tone, meaning } = run.status;
   const several = RUNS.size > 1;
   const facts = new Map(run.facts);
   const when = run.started && `started ${run.started}, took ${number(Math.round(run.seconds))} s`;

@@ -1,4 +1,4 @@
-"""Writes the generated parts of the manual. With `--check`, it fails if they are stale."""
+"""Writes the generated parts of the manual. With `--check`, it fails if they are out of date."""
 
 import re
 import sys

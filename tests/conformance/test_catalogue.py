@@ -28,7 +28,7 @@ def test_every_area_has_requirements_under_one_prefix():
     assert Counter(area for area, _ in prefixes) == Counter(AREAS)
 
 
-def test_no_statement_or_waiver_stands_twice():
+def test_no_statement_or_waiver_appears_twice():
     names = [r.statement for r in manifest().requirements] + [w.id for w in manifest().waivers]
     assert [name for name, count in Counter(names).items() if count > 1] == []
 

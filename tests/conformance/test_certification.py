@@ -47,13 +47,13 @@ def test_every_check_has_exactly_one_result(stock):
 
 def test_no_shipped_waiver_is_wider_than_the_stock_plugin_needs(stock):
     target = target_of(stock.environment, stock.tier)
-    needless = [
+    unneeded = [
         (waiver.id, result.id)
         for result in stock.results
         for waiver in waivers_naming(stock.waivers, result.id, target)
         if result.status not in (*FAILURES, "not_applicable") and not is_undefined(waiver)
     ]
-    assert needless == []
+    assert unneeded == []
 
 
 def test_the_stock_run_makes_a_bundle_that_verifies(stock, stock_folder, tmp_path):

@@ -1,4 +1,4 @@
-"""The comparisons of the checks really fail, and say where."""
+"""The comparisons of the checks fail on any difference, and give its position."""
 
 import warnings
 
@@ -53,7 +53,7 @@ def test_floats_are_compared_by_their_bits():
         expect_array(np.float32([-0.0]), np.float32([0.0]), "zero")
 
 
-def test_only_a_proper_error_is_a_refusal():
+def test_only_a_deliberate_error_is_a_refusal():
     with refused("bad"):
         raise tf.errors.InvalidArgumentError(None, None, "no")
     with pytest.raises(AssertionError, match="it was accepted"), refused("bad"):

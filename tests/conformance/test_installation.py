@@ -65,9 +65,7 @@ def libraries(tmp_path):
     return tmp_path / "build"
 
 
-def test_plugin_dir_names_the_library_it_took_and_the_one_it_passed_over(
-    libraries, tmp_path, capfd
-):
+def test_plugin_dir_names_the_library_it_took_and_the_one_it_skipped(libraries, tmp_path, capfd):
     stock = next(Path(sys.prefix).glob("lib/*/site-packages/nvidia/dali_tf_plugin/libdali_tf*.so"))
     shutil.copy(stock, libraries / "libdali_tf_2_15.so")
     code, report = run(tmp_path, "--plugin-dir", "build", "--only", "loader")

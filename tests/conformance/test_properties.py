@@ -48,7 +48,7 @@ def test_a_failure_is_shrunk_and_names_its_case(seed):
     assert failure(is_short, seed=seed) == "too long\nCase: [0, 0, 0]"
 
 
-def test_a_failure_takes_the_same_course_for_a_seed(notes):
+def test_a_failure_is_repeatable_for_a_seed(notes):
     failure(is_short, seed=5)
     first = notes.copy()
     notes.clear()

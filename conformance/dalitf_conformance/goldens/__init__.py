@@ -1,1 +1,1 @@
-"""Golden tables: expectations worked out once by an oracle, and kept as readable files."""
+"""Golden tables: expected values that an oracle computed once, stored as readable files."""

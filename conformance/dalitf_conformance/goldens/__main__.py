@@ -1,4 +1,4 @@
-"""Writes the golden tables anew from their oracles. No plugin is loaded.
+"""Regenerates the golden tables from their oracles. No plugin is loaded.
 
 An area with tables has a module `golden`, whose `TABLES` maps each topic to a function that
 returns the rows. The function's docstring becomes the table's description.
@@ -28,7 +28,7 @@ def tables(area: str) -> Iterator[tuple[str, str]]:
 
 
 def changes(area: str, folder: Path) -> dict[Path, str | None]:
-    """The files that are out of date, with their new text, or None where no oracle is left."""
+    """The files that are out of date, with their new text, or None if their oracle is gone."""
     wanted = {folder / name: text for name, text in tables(area)}
     found = {path: path.read_text(encoding="utf-8") for path in folder.glob(f"{area}.*.json")}
     paths = sorted(wanted.keys() | found.keys())

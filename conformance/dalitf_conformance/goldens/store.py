@@ -23,7 +23,7 @@ def golden(name: str, folder: Path = FOLDER) -> dict[str, Any]:
 
 
 def render(about: str, rows: Rows) -> str:
-    """One row a line, so that a change reads well in a diff."""
+    """The file text, with one row on each line so that a diff is easy to read."""
     lines = ",\n".join(f"  {json.dumps(key)}: {json.dumps(row)}" for key, row in rows.items())
     head = f'"version": {GOLDEN_FORMAT},\n"about": {json.dumps(about)}'
     return f'{{\n{head},\n"rows": {{\n{lines}\n}}\n}}\n'

@@ -1,1 +1,1 @@
-"""What the areas share: the bridge to the subject, test data, oracles and comparisons."""
+"""Code that all areas use: access to the subject, test data, oracles and comparisons."""

@@ -11,18 +11,19 @@ from dalitf_conformance.support.arrays import DTYPES, Array, Batch, noise
 from dalitf_conformance.support.bridge import Bridge, Dataset
 from dalitf_conformance.support.data import read
 from dalitf_conformance.support.executors import AVAILABLE_EXECUTORS, Executor
+from dalitf_conformance.support.inputs import as_input
 from dalitf_conformance.support.oracles import cycled
 
 FEEDS = ("reader", "samples", "batches", "mixed")
 DECLARATIONS = ("absent", "full", "partial", "squeezed")
 _SHAPES = ((), (3,), (2, 1), (1, 3, 2), (2, 1, 2, 3))
-# One reader serves all outputs, since files are what a large batch costs.
+# One reader serves all outputs, because reading files is the main cost of a large batch.
 _STORED = noise("uint8", (13, 12)) % 128
 
 
 @dataclass(frozen=True)
 class AllTypesCase:
-    """Inputs end after `steps` batches. `turn` shifts the types and ranks among the outputs."""
+    """Inputs end after `steps` batches. `turn` rotates the types among the outputs."""
 
     feed: str
     executor: Executor
@@ -37,7 +38,7 @@ class AllTypesCase:
 
     @property
     def shapes(self) -> list[tuple[int | None, ...] | None]:
-        """As they are declared."""
+        """The declared shapes."""
         if self.declared == "absent":
             return [None] * len(DTYPES)
         if self.declared == "partial":
@@ -47,7 +48,7 @@ class AllTypesCase:
     def dataset(
         self, bridge: Bridge, dtypes: Any = None, shapes: Any = None, **pipeline_options: Any
     ) -> Dataset:
-        """`dtypes` and `shapes` replace the right declarations."""
+        """`dtypes` and `shapes` replace the correct declarations."""
         return bridge.dataset(
             self.pipeline(bridge, **pipeline_options),
             tuple(map(tf.as_dtype, dtypes or self.dtypes)),
@@ -99,22 +100,23 @@ class AllTypesCase:
         inputs = {}
         for number, samples in enumerate(self.samples()):
             batched = self.feed == "batches" or (self.feed == "mixed" and number % 2 == 1)
-            shape = (self.steps, self.batch_size, *samples.shape[1:]) if batched else samples.shape
-            elements = bridge.feed(tf.data.Dataset.from_tensor_slices(samples.reshape(shape)))
-            inputs[samples.dtype.name] = bridge.api.experimental.Input(elements, batch=batched)
+            mode = "batch" if batched else "sample"
+            inputs[samples.dtype.name] = as_input(
+                bridge, mode, samples, self.batch_size, batch=batched
+            )
         return inputs
 
 
 def on_every_path() -> list[AllTypesCase]:
-    """Each executor and each source of data, with full shapes."""
+    """A case for each executor and each source of data, with fully declared shapes."""
     paths = [("reader", kind) for kind in AVAILABLE_EXECUTORS]
     paths += [("samples", "default"), ("batches", "pipelined")]
-    setups = []
+    cases = []
     for turn, (feed, kind) in enumerate(paths):
         depth, batch_size = ((1, 66), (9, 1), (2, 3), (3, 1))[turn % 4]
         executor = Executor(kind, depth, depth)
-        setups.append(AllTypesCase(feed, executor, batch_size, "full", 2 * depth + 1, turn))
-    return setups
+        cases.append(AllTypesCase(feed, executor, batch_size, "full", 2 * depth + 1, turn))
+    return cases
 
 
 def _volume(shape: tuple[int, ...]) -> int:

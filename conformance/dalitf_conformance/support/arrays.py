@@ -25,7 +25,7 @@ DTYPES = (
 
 
 def noise(dtype: str, shape: Sequence[int], seed: int = 0) -> Array:
-    """Any bit patterns of the type, NaNs among them. Equal on every host and NumPy."""
+    """Random bit patterns of the type, including NaNs. The same on every host and NumPy version."""
     count = int(np.prod(shape, dtype=np.int64))
     size = count * np.dtype(dtype).itemsize
     raw = np.random.PCG64(seed).random_raw(size // 8 + 1).view(np.uint8)[:size]

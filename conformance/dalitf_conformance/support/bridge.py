@@ -1,4 +1,4 @@
-"""The subject and the device, as a check drives them."""
+"""How a check uses the subject: it builds pipelines and datasets on a device, and reads them."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
@@ -21,7 +21,7 @@ SEED = 1234
 
 @dataclass(frozen=True)
 class Device:
-    """`kind` and `id` are DALI's words for it, and `name` is TensorFlow's."""
+    """`kind` and `id` identify the device in DALI, and `name` identifies it in TensorFlow."""
 
     kind: str
     name: str
@@ -84,7 +84,7 @@ class Bridge:
             return with_inputs(pipeline, input_datasets=dict(inputs) or None, **options)
 
     def feed(self, dataset: Dataset) -> Dataset:
-        """A dataset of the CPU, brought to where an input of this device's dataset must be."""
+        """Copies a CPU dataset to the device, so that it can be an input of a dataset there."""
         if self.device.kind == "cpu":
             return dataset
         return dataset.apply(tf.data.experimental.copy_to_device(self.device.name))
@@ -100,13 +100,13 @@ class Bridge:
             return [as_batch(element) for _, element in zip(range(steps), iterator, strict=False)]
 
     def take(self, dataset: Dataset, steps: int) -> list[Batch]:
-        """The first `steps` batches of a new iterator. Ask for too many to see the end."""
+        """The first `steps` batches of a new iterator. Ask for one more to test for the end."""
         return self.step(self.iterate(dataset), steps)
 
     def in_new_process(self, function: Callable[..., T], *args: Any) -> T:
         """`function(bridge, *args)` in a process that shares no state with this one.
 
-        The function stands at module level, and takes and returns plain data, not tensors.
+        The function must be defined at module level, and take and return plain data, not tensors.
         """
         return context.current().in_new_process(partial(_call, function, self.device, *args))
 
@@ -117,7 +117,7 @@ def current_bridge() -> Bridge:
 
 
 def as_batch(element: Any) -> Batch:
-    """Copies of an element's tensors, which nothing that the subject does later can change."""
+    """Copies an element's tensors, so that the subject cannot change them later."""
     assert isinstance(element, tuple), f"expected a tuple of tensors, got {type(element).__name__}"
     return tuple(np.array(tensor.numpy()) for tensor in element)
 

@@ -15,7 +15,7 @@ from dalitf_harness import context
 
 
 def cached_folder(name: str, fill: Callable[[Path], object]) -> Path:
-    """A folder that `fill` has written whole, whichever process did so. Do not change it."""
+    """A folder that `fill` writes once for all of the worker's processes. Do not change it."""
     folder = context.current().scratch / name
     if not folder.exists():
         draft = Path(tempfile.mkdtemp(dir=folder.parent))
@@ -39,7 +39,7 @@ def array_folder(samples: Iterable[Array]) -> Path:
 
 
 def read(samples: Iterable[Array], **options: Any) -> Any:
-    """A DALI node that yields the samples in order, again and again.
+    """A DALI node that yields the samples in order, and repeats them.
 
     It is a real reader, so it takes `random_shuffle`, `shard_id`, `pad_last_batch` and the like.
     """

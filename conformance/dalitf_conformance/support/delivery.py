@@ -1,4 +1,4 @@
-"""Known samples, sent through readers and the subject, and compared on arrival."""
+"""Sends known samples through DALI readers and the subject, and compares what arrives."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -24,7 +24,7 @@ def dtypes_of(outputs: Sequence[Samples]) -> tuple[Any, ...]:
 def readers(
     bridge: Bridge, outputs: Sequence[Samples], batch_size: int, **options: Any
 ) -> Pipeline:
-    """A pipeline each of whose outputs goes round its samples."""
+    """A pipeline with one reader for each output. Each reader repeats its samples."""
     return bridge.pipeline(lambda: [read(samples) for samples in outputs], batch_size, **options)
 
 
@@ -36,7 +36,7 @@ def delivering(
     executor: Executor = _DEFAULT_EXECUTOR,
     **options: Any,
 ) -> Dataset:
-    """The subject's dataset of `readers`, with the right types declared."""
+    """The subject's dataset of `readers`, with the correct types declared."""
     pipeline = readers(bridge, outputs, batch_size, **executor.pipeline_options)
     options = {**executor.dataset_options, **options}
     return bridge.dataset(pipeline, dtypes_of(outputs), shapes, **options)

@@ -18,7 +18,7 @@ AVAILABLE_EXECUTORS = ("pipelined", "separated", *(("dynamic",) if _HAS_DYNAMIC 
 
 @dataclass(frozen=True)
 class Executor:
-    """The kind `default` chooses none. `gpu_depth` concerns only `separated`."""
+    """The kind `default` leaves the choice to DALI. Only `separated` uses `gpu_depth`."""
 
     kind: str = "default"
     depth: int = 2

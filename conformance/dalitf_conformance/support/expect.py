@@ -1,4 +1,4 @@
-"""Comparisons whose failures say where, what was expected, and what came."""
+"""Comparisons. A failure gives the position, the expected value and the actual value."""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from dalitf_conformance.support.arrays import Array, Batch
 
-# An IndexError, AttributeError or the like is a slip, not a refusal.
+# The errors that count as a deliberate refusal. An IndexError or AttributeError is a bug.
 REFUSALS = (tf.errors.OpError, ValueError, TypeError, RuntimeError)
 
 
@@ -48,7 +48,7 @@ def expect_batches(actual: Sequence[Batch], expected: Sequence[Batch], what: str
 
 @contextmanager
 def refused(what: str) -> Iterator[None]:
-    """The block must raise a proper error. Keep it to the calls that go to the subject."""
+    """The block must raise one of `REFUSALS`. Put only calls to the subject in it."""
     try:
         yield
     except tf.errors.OutOfRangeError as error:
@@ -60,7 +60,7 @@ def refused(what: str) -> Iterator[None]:
 
 @contextmanager
 def refused_or_right() -> Iterator[None]:
-    """For what a plugin need not offer: the block may raise a proper error, or must hold."""
+    """For an optional feature: the block raises one of `REFUSALS`, or its assertions pass."""
     try:
         yield
     except tf.errors.OutOfRangeError:

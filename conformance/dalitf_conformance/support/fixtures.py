@@ -36,7 +36,7 @@ def for_all() -> ForAll:
 
 @pytest.fixture
 def folder() -> Iterator[Path]:
-    """An empty folder. Unlike `tmp_path`, it ends with the run even if the check crashes."""
+    """An empty folder. Unlike `tmp_path`, it is removed even if the check crashes."""
     path = Path(tempfile.mkdtemp(dir=context.current().scratch))
     yield path
     shutil.rmtree(path, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""What the subject ought to yield, worked out without it."""
+"""Oracles: the expected batches, computed without the subject."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from dalitf_conformance.support.arrays import Array, Batch
 def cycled(
     *outputs: Sequence[Array] | Array, batch_size: int, steps: int, first_step: int = 0
 ) -> list[Batch]:
-    """The batches of readers that each go round their samples in order."""
+    """The batches of readers that each repeat their samples in order."""
 
     def batch(samples: Sequence[Array] | Array, step: int) -> Array:
         positions = range(step * batch_size, (step + 1) * batch_size)
@@ -24,7 +24,7 @@ def cycled(
 
 
 def standalone(pipeline: Pipeline, steps: int) -> list[Batch]:
-    """The batches of DALI alone. Give it a pipeline of its own, which the subject has not seen."""
+    """The batches of standalone DALI. Give it a pipeline that the subject has not used."""
     pipeline.build()
     return [
         tuple(

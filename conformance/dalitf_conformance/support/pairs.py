@@ -1,4 +1,4 @@
-"""A few cases in which every value of each factor meets every value of each other one."""
+"""Pairwise testing: a few cases that contain every pair of values of any two factors."""
 
 from collections.abc import Sequence
 from itertools import product

@@ -1,4 +1,4 @@
-"""Properties: Hypothesis, seeded, with the case known to the harness before it is tried."""
+"""Runs seeded Hypothesis properties. The harness is told each case before it runs."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -40,7 +40,7 @@ class ForAll:
         )
 
     def __call__(self, cases: SearchStrategy[T], holds: Callable[[T], None], examples: int) -> None:
-        """Try `holds` on generated cases. A case's `repr` must tell it from any other."""
+        """Calls `holds` on generated cases. Different cases must have different `repr`s."""
         failures: dict[str, Exception] = {}
         tries_left = _SHRINKING_TRIES
 

@@ -1,4 +1,4 @@
-"""Strategies for a pipeline's outputs and executor. No extent is 0: that has checks of its own."""
+"""Strategies for a pipeline's outputs and executor. Extents of 0 have separate checks."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -24,7 +24,7 @@ def samples_of(signature: Sequence[OutputSpec], count: int) -> list[Array]:
 
 
 def assorted(outputs: int) -> list[OutputSpec]:
-    """A signature in which neighbours differ in type and shape."""
+    """A signature in which adjacent outputs differ in type and shape."""
     shapes = ((3,), (), (2, 5), (4, 1, 3), (7,))
     return [OutputSpec(DTYPES[n % len(DTYPES)], shapes[n % len(shapes)]) for n in range(outputs)]
 

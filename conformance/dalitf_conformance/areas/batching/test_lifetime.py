@@ -1,4 +1,4 @@
-"""Batches that the caller still holds. Their memory is first read when all is over."""
+"""Batches that the caller still holds. They are read only after the last step."""
 
 import gc
 
@@ -71,7 +71,7 @@ def test_held_after_the_iterator_is_gone(bridge: Bridge, executor: str) -> None:
         held = [next(iterator) for _ in range(3)]
     del iterator
     gc.collect(1)
-    # Another pipeline of the same sizes takes over whatever memory was freed.
+    # Another pipeline of the same sizes reuses any memory that was freed.
     others = [samples[::-1] for samples in outputs]
     bridge.take(delivering(bridge, others, 2, executor=Executor(executor)), 4)
     expect_batches([as_batch(element) for element in held], cycled(*outputs, batch_size=2, steps=3))

@@ -1,4 +1,4 @@
-"""Whole pipelines, against the same ones in DALI alone."""
+"""Whole pipelines, compared with the same ones in standalone DALI."""
 
 from functools import partial
 from typing import Any, Literal
@@ -73,7 +73,7 @@ def test_pipeline_also_runs_alone(bridge: Bridge) -> None:
 @requirement("BATCH-008")
 def test_pipeline_with_a_large_definition(bridge: Bridge) -> None:
     constant = noise("int32", (150, 100))
-    # A long name takes the definition past a MiB, at far less cost than more numbers.
+    # A long name makes the definition larger than a MiB, and is cheaper than more numbers.
     name = "copy" * 300_000
     pipeline = bridge.pipeline(
         lambda: fn.copy(types.Constant(constant, device="cpu"), name=name), 2

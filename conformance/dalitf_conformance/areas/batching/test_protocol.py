@@ -1,4 +1,4 @@
-"""The dataset among the rest of `tf.data`."""
+"""The dataset works with the transformations and iterators of `tf.data`."""
 
 from collections.abc import Callable
 

@@ -1,1 +1,1 @@
-"""The number of batches that a dataset reports, against the number that it yields."""
+"""The number of batches that a dataset reports, compared with the number that it yields."""

@@ -1,4 +1,4 @@
-"""Cardinalities in words, and counting what is yielded."""
+"""Reads the reported cardinality, and counts the elements that a dataset yields."""
 
 from itertools import islice
 

@@ -14,6 +14,7 @@ from dalitf_conformance.support.data import read
 from dalitf_conformance.support.delivery import delivering
 from dalitf_conformance.support.executors import AVAILABLE_EXECUTORS, Executor
 from dalitf_conformance.support.expect import expect_equal
+from dalitf_conformance.support.inputs import by_batch
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.properties import ForAll
 
@@ -23,7 +24,7 @@ GRAPHS = {
     "padded_shard": lambda: read(numbered(8), num_shards=3, shard_id=1, pad_last_batch=True),
     "no_reader": lambda: fn.random.uniform(range=(0, 9), dtype=types.INT64),
 }
-# Each gives a dataset and, from the length of the one before, its length.
+# Each transformation, and the length of its result for a given length of its input.
 TRANSFORMATIONS: dict[str, tuple[Callable[[Dataset, int], Dataset], Callable[[int, int], int]]] = {
     "take": (lambda data, n: data.take(n), min),
     "skip": (lambda data, n: data.skip(n), lambda length, n: max(length - n, 0)),
@@ -62,7 +63,7 @@ def test_endless_inputs(cpu_bridge: Bridge, kind: str) -> None:
     numbers = tf.data.Dataset.range(8).repeat()
     inputs: dict[str, Any] = {
         "samples": {"x": numbers},
-        "batches": {"x": cpu_bridge.api.experimental.Input(numbers.batch(4), batch=True)},
+        "batches": {"x": by_batch(cpu_bridge, numbers, 4)},
         "cycling_source": {},
     }[kind]
     origin = {"name": "x"} if inputs else {"source": numbered(2, [4, 1]), "cycle": True}

@@ -9,14 +9,16 @@ from nvidia.dali import fn
 from dalitf_conformance.areas.cardinality.counting import expect_reported, yielded
 from dalitf_conformance.support.arrays import numbered
 from dalitf_conformance.support.bridge import Bridge, Dataset
+from dalitf_conformance.support.executors import Executor
 from dalitf_conformance.support.expect import expect_equal
+from dalitf_conformance.support.inputs import as_input, echo
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.properties import ForAll
 
 
 @dataclass(frozen=True)
 class Feed:
-    """An input of `samples` numbers, or an endless one. An `opaque` one cannot tell its length."""
+    """An input of `samples` numbers, or an endless one. An `opaque` one has no known length."""
 
     samples: int | None
     batched: bool = False
@@ -28,16 +30,12 @@ class Feed:
             numbers = numbers.take(self.samples)
         if self.opaque:
             numbers = numbers.batch(1).unbatch()
-        if self.batched:
-            numbers = numbers.batch(batch_size)
-        return bridge.api.experimental.Input(numbers, batch=self.batched)
+        return as_input(bridge, "batch" if self.batched else "sample", numbers, batch_size)
 
 
 def _fed(bridge: Bridge, feeds: list[Feed], batch_size: int, depth: int = 2) -> Dataset:
     inputs = {f"input_{n}": feed.input(bridge, batch_size) for n, feed in enumerate(feeds)}
-    pipeline = bridge.pipeline(lambda: [fn.external_source(name=n) for n in inputs], batch_size)
-    dtypes = (tf.int64,) * len(inputs)
-    return bridge.dataset(pipeline, dtypes, inputs=inputs, prefetch_queue_depth=depth)
+    return echo(bridge, inputs, ["int64"] * len(inputs), batch_size, executor=Executor(depth=depth))
 
 
 def _batches(feeds: list[Feed], batch_size: int) -> int:
@@ -54,7 +52,7 @@ def _finite_cases(draw: st.DrawFn) -> tuple[list[Feed], int, int]:
     batch_size = draw(st.integers(1, 6))
     opaque = st.sampled_from([False, False, False, True])
     feeds = [draw(st.builds(Feed, st.integers(0, 30), st.booleans(), opaque))]
-    # Batches of unequal sizes are an error, so a partial one can only stand alone.
+    # Batches of unequal sizes are an error, so an input with a partial batch must be the only one.
     if not (feeds[0].batched and (feeds[0].samples or 0) % batch_size):
         whole = st.none() | st.integers(0, 8).map(lambda batches: batches * batch_size)
         feeds += draw(st.lists(st.builds(Feed, whole, st.booleans(), opaque), max_size=2))
@@ -66,7 +64,7 @@ def test_any_finite_inputs(cpu_bridge: Bridge, for_all: ForAll) -> None:
     def holds(case: tuple[list[Feed], int, int]) -> None:
         feeds, batch_size, depth = case
         dataset, count = _fed(cpu_bridge, feeds, batch_size, depth), _batches(feeds, batch_size)
-        # CARD-005 is what rules out "infinite".
+        # CARD-005 forbids "infinite", and has its own checks.
         expect_reported(dataset, count, "unknown", "infinite")
         expect_equal(yielded(dataset, count + 1), count, "batches yielded")
 

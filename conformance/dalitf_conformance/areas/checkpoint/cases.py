@@ -53,7 +53,7 @@ GRAPHS: dict[str, Callable[[int], Outputs]] = {
     "random": _random,
     "augmented": _augmented,
     "many_operators": _many_operators,
-    # A checkpoint names its operators, so this makes a large one from a small pipeline.
+    # A checkpoint names its operators, so a long name gives a small pipeline a large checkpoint.
     "large_state": _reader(name="reader" * 20_000),
 }
 
@@ -73,7 +73,7 @@ class CheckpointCase:
         return bridge.dataset(pipeline, dtypes, prefetch_queue_depth=self.depth, **options)
 
     def batches(self, bridge: Bridge, steps: int) -> list[Batch]:
-        """What DALI alone yields when nothing interrupts it."""
+        """The batches of an uninterrupted run in standalone DALI."""
         return standalone(self._pipeline(bridge)[0], steps)
 
     def _pipeline(self, bridge: Bridge) -> tuple[Pipeline, tuple[Any, ...]]:

@@ -1,6 +1,6 @@
-"""Checkpoints whose files are sound, and whose iterator state is not.
+"""Checkpoints whose files are valid, but whose iterator state is damaged.
 
-TensorFlow's checksums stop damaged files before a plugin sees them. A plugin meets a damaged
+TensorFlow's checksums stop damaged files before a plugin sees them. A plugin gets a damaged
 state when another version of it wrote that state.
 """
 
@@ -48,12 +48,12 @@ def damaged_copies(prefix: str, damage: Damage) -> Iterator[str]:
     (state,) = (tensor for tensor in stored if tensor.dtype == tf.variant)
     parts = [_unpacked(part) for part in tf.unstack(state)]
     for number, (part, index) in enumerate((p, i) for p in parts for i in range(len(p.tensors))):
-        sound = tf.make_ndarray(part.tensors[index])
-        if (damaged := damage(sound)) is None:
+        intact = tf.make_ndarray(part.tensors[index])
+        if (damaged := damage(intact)) is None:
             continue
         part.tensors[index].CopyFrom(tf.make_tensor_proto(damaged))
         tensors = [_packed(parts) if tensor is state else tensor for tensor in stored]
-        part.tensors[index].CopyFrom(tf.make_tensor_proto(sound))
+        part.tensors[index].CopyFrom(tf.make_tensor_proto(intact))
         tf.raw_ops.SaveV2(prefix=f"{prefix}-{number}", tensors=tensors, **names)
         yield f"{prefix}-{number}"
 

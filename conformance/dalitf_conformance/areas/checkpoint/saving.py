@@ -1,4 +1,4 @@
-"""Saving and restoring, and what must come after."""
+"""Saves and restores iterators, and compares the batches that follow."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -51,7 +51,7 @@ def expect_resumption(
 def expect_refusal_or_resumption(
     bridge: Bridge, dataset: Dataset, expected: Sequence[Batch], step: int, folder: Path
 ) -> None:
-    """A save that is accepted must restore: a refusal after the crash would come too late."""
+    """An accepted save must restore. A user would see a refused restore only after a crash."""
     first, prefix = advanced(bridge, dataset, step), None
     with refused_or_right():
         prefix = save(first, folder)

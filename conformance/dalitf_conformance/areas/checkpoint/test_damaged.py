@@ -17,19 +17,19 @@ from dalitf_conformance.support.bridge import Bridge
 from dalitf_conformance.support.expect import refused
 from dalitf_conformance.support.marks import cases, requirement
 
-RECIPE = CheckpointCase("two_readers")
+CASE = CheckpointCase("two_readers")
 
 
 @requirement("CKPT-012")
 @cases("damage", DAMAGES)
 def test_damaged_state(cpu_bridge: Bridge, folder: Path, damage: str) -> None:
     """An exact restore passes too: the damage may have hit a part that is not needed."""
-    dataset, expected = RECIPE.dataset(cpu_bridge), RECIPE.batches(cpu_bridge, 8)
-    sound = save(advanced(cpu_bridge, dataset, 4), folder)
+    dataset, expected = CASE.dataset(cpu_bridge), CASE.batches(cpu_bridge, 8)
+    intact = save(advanced(cpu_bridge, dataset, 4), folder)
     iterator = cpu_bridge.iterate(dataset)
-    restore(iterator, next(damaged_copies(sound, lambda tensor: tensor)))
+    restore(iterator, next(damaged_copies(intact, lambda tensor: tensor)))
     expect_next(cpu_bridge, iterator, expected[4:], "restored from an undamaged copy")
-    for prefix in damaged_copies(sound, DAMAGES[damage]):
+    for prefix in damaged_copies(intact, DAMAGES[damage]):
         iterator = advanced(cpu_bridge, dataset, 1)
         expect_unmoved_or_restored(cpu_bridge, iterator, prefix, expected, 1, 4)
 
@@ -43,7 +43,7 @@ def test_checkpoint_of(cpu_bridge: Bridge, folder: Path, origin: str) -> None:
         "other_dataset": lambda: tf.data.Dataset.from_tensor_slices(([1, 2, 3, 4, 5],)),
     }[origin]()
     prefix = save(advanced(cpu_bridge, other, 4), folder)
-    iterator = advanced(cpu_bridge, RECIPE.dataset(cpu_bridge), 1)
+    iterator = advanced(cpu_bridge, CASE.dataset(cpu_bridge), 1)
     with refused(f"a checkpoint of {origin.replace('_', ' ')}"):
         restore(iterator, prefix)
-    expect_next(cpu_bridge, iterator, RECIPE.batches(cpu_bridge, 6)[1:], "after the refusal")
+    expect_next(cpu_bridge, iterator, CASE.batches(cpu_bridge, 6)[1:], "after the refusal")

@@ -1,4 +1,4 @@
-"""Any sequence of operations on several iterators, against a model that only counts."""
+"""Any sequence of operations on several iterators, compared with a model of positions."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ LENGTH = 24
 
 @dataclass(frozen=True)
 class Step:
-    """`iterator` and `number` count back from the newest iterator and checkpoint, in a circle."""
+    """`iterator` and `number` count back from the newest iterator and checkpoint, cyclically."""
 
     verb: str
     iterator: int = 0
@@ -36,15 +36,15 @@ class Cursor:
 
 
 class Model:
-    """An iterator is a position in DALI's own batches, and so is a checkpoint."""
+    """Models each iterator and each checkpoint as a position in standalone DALI's batches."""
 
-    def __init__(self, bridge: Bridge, recipe: CheckpointCase, folder: Path) -> None:
+    def __init__(self, bridge: Bridge, case: CheckpointCase, folder: Path) -> None:
         self._bridge, self._folder = bridge, folder
-        self._dataset = recipe.dataset(bridge).take(LENGTH)
-        self._batches = recipe.batches(bridge, LENGTH)
+        self._dataset = case.dataset(bridge).take(LENGTH)
+        self._batches = case.batches(bridge, LENGTH)
         self._cursors: list[Cursor] = []
         self._checkpoints: list[tuple[str, int]] = []
-        self._story = [repr(recipe)]
+        self._history = [repr(case)]
         self._open()
 
     def apply(self, step: Step) -> None:
@@ -67,30 +67,30 @@ class Model:
 
     def _open(self) -> None:
         name = f"iterator {len(self._cursors)}"
-        self._tell(f"new {name}")
+        self._record(f"new {name}")
         self._cursors.append(Cursor(name, self._bridge.iterate(self._dataset)))
 
     def _read(self, cursor: Cursor, count: int) -> None:
-        story = self._tell(f"ask {cursor.name} for {count}")
+        history = self._record(f"ask {cursor.name} for {count}")
         expected = self._batches[cursor.position : cursor.position + count]
         actual = self._bridge.step(cursor.iterator, count)
-        expect_batches(actual, expected, f"{cursor.name}, from step {cursor.position} [{story}]")
+        expect_batches(actual, expected, f"{cursor.name}, from step {cursor.position} [{history}]")
         cursor.position += len(expected)
 
     def _save(self, cursor: Cursor) -> None:
-        self._tell(f"save {cursor.name} as checkpoint {len(self._checkpoints)}")
+        self._record(f"save {cursor.name} as checkpoint {len(self._checkpoints)}")
         self._checkpoints.append((save(cursor.iterator, self._folder), cursor.position))
 
     def _restore(self, cursor: Cursor, checkpoint: int) -> None:
-        self._tell(f"restore checkpoint {checkpoint} into {cursor.name}")
+        self._record(f"restore checkpoint {checkpoint} into {cursor.name}")
         prefix, cursor.position = self._checkpoints[checkpoint]
         restore(cursor.iterator, prefix)
 
-    def _tell(self, event: str) -> str:
-        self._story.append(event)
-        story = "; ".join(self._story)
-        context.note(f"Steps so far: {story}")
-        return story
+    def _record(self, event: str) -> str:
+        self._history.append(event)
+        history = "; ".join(self._history)
+        context.note(f"Steps so far: {history}")
+        return history
 
 
 def _on_some_iterator(verb: str, numbers: int = 1) -> st.SearchStrategy[Step]:
@@ -106,9 +106,9 @@ STEPS = st.one_of(
     st.just(Step("new")),
     _on_some_iterator("end"),
 )
-# Lists of lists are long enough for steps to meet, and still shrink to a single step.
+# Lists of lists are long enough for steps to interact, and still shrink to a single step.
 SCRIPTS = st.lists(st.lists(STEPS, max_size=6), max_size=6).map(lambda parts: list(chain(*parts)))
-RECIPES = st.builds(
+CASES = st.builds(
     replace,
     st.sampled_from(
         [
@@ -124,11 +124,11 @@ RECIPES = st.builds(
 
 @requirement("CKPT-004")
 def test_any_sequence(cpu_bridge: Bridge, folder: Path, for_all: ForAll) -> None:
-    def holds(case: tuple[CheckpointCase, list[Step]]) -> None:
-        recipe, script = case
-        model = Model(cpu_bridge, recipe, folder)
+    def holds(drawn: tuple[CheckpointCase, list[Step]]) -> None:
+        case, script = drawn
+        model = Model(cpu_bridge, case, folder)
         for step in script:
             model.apply(step)
         model.finish()
 
-    for_all(st.tuples(RECIPES, SCRIPTS), holds, examples=20)
+    for_all(st.tuples(CASES, SCRIPTS), holds, examples=20)

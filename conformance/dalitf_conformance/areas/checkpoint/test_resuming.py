@@ -1,4 +1,4 @@
-"""A restored iterator goes on as if nothing had happened."""
+"""A restored iterator continues with the batches that followed the save."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -25,7 +25,7 @@ from dalitf_conformance.support.oracles import cycled
 from dalitf_conformance.support.properties import ForAll
 from dalitf_harness import context
 
-RECIPES = st.builds(
+CASES = st.builds(
     CheckpointCase,
     graph=st.sampled_from(["two_readers", "shuffled", "reshuffled", "sharded", "padded", "random"]),
     samples=st.sampled_from([3, 4, 10, 12]),
@@ -38,9 +38,9 @@ RECIPES = st.builds(
 @requirement("CKPT-001")
 @cases("graph", GRAPHS)
 def test_same_iterator(cpu_bridge: Bridge, folder: Path, graph: str) -> None:
-    recipe = CheckpointCase(graph)
-    expected = recipe.batches(cpu_bridge, 10)
-    iterator = advanced(cpu_bridge, recipe.dataset(cpu_bridge), 2)
+    case = CheckpointCase(graph)
+    expected = case.batches(cpu_bridge, 10)
+    iterator = advanced(cpu_bridge, case.dataset(cpu_bridge), 2)
     prefix = save(iterator, folder)
     expect_next(cpu_bridge, iterator, expected[2:], "after saving at step 2")
     restore(iterator, prefix)
@@ -49,9 +49,9 @@ def test_same_iterator(cpu_bridge: Bridge, folder: Path, graph: str) -> None:
 
 @requirement("CKPT-001")
 def test_restored_again_and_again(cpu_bridge: Bridge, folder: Path) -> None:
-    recipe = CheckpointCase()
-    expected = recipe.batches(cpu_bridge, 8)
-    iterator = advanced(cpu_bridge, recipe.dataset(cpu_bridge), 3)
+    case = CheckpointCase()
+    expected = case.batches(cpu_bridge, 8)
+    iterator = advanced(cpu_bridge, case.dataset(cpu_bridge), 3)
     prefix = save(iterator, folder)
     for count in range(20):
         restore(iterator, prefix)
@@ -61,13 +61,13 @@ def test_restored_again_and_again(cpu_bridge: Bridge, folder: Path) -> None:
 @requirement("CKPT-002")
 @cases("graph", ["shuffled", "sharded", "padded"])
 def test_every_step_of_an_epoch(cpu_bridge: Bridge, folder: Path, graph: str) -> None:
-    """Each checkpoint is taken from an iterator that the one before has restored."""
-    recipe = CheckpointCase(graph, samples=12)
-    expected = recipe.batches(cpu_bridge, 12)
-    iterator = cpu_bridge.iterate(recipe.dataset(cpu_bridge))
+    """Each checkpoint is taken from an iterator that was restored from the previous one."""
+    case = CheckpointCase(graph, samples=12)
+    expected = case.batches(cpu_bridge, 12)
+    iterator = cpu_bridge.iterate(case.dataset(cpu_bridge))
     for step in range(6):
         prefix = save(iterator, folder)
-        iterator = cpu_bridge.iterate(recipe.dataset(cpu_bridge))
+        iterator = cpu_bridge.iterate(case.dataset(cpu_bridge))
         restore(iterator, prefix)
         expect_next(cpu_bridge, iterator, [expected[step]], f"restored to step {step}")
     expect_next(cpu_bridge, iterator, expected[6:], "from step 6, after six restores")
@@ -76,29 +76,37 @@ def test_every_step_of_an_epoch(cpu_bridge: Bridge, folder: Path, graph: str) ->
 @requirement("CKPT-002")
 @cases("executor", ["dynamic", "pipelined"])
 def test_queue_depths(cpu_bridge: Bridge, folder: Path, executor: str) -> None:
-    """What DALI has prefetched is not yet consumed, and so must come again."""
-    recipe = CheckpointCase(dynamic=executor == "dynamic")
-    expected = recipe.batches(cpu_bridge, 24)
+    """Prefetched batches are not consumed yet, so a restored iterator must yield them."""
+    case = CheckpointCase(dynamic=executor == "dynamic")
+    expected = case.batches(cpu_bridge, 24)
     for depth in (1, 3, 5, 16):
         context.note(f"prefetch_queue_depth={depth}")
-        dataset = replace(recipe, depth=depth).dataset(cpu_bridge)
+        dataset = replace(case, depth=depth).dataset(cpu_bridge)
         expect_resumption(cpu_bridge, dataset, expected, 4, folder)
 
 
 @requirement("CKPT-002")
 @cases("executor", ["dynamic", "pipelined"])
 def test_every_type_restored_twice(cpu_bridge: Bridge, folder: Path, executor: str) -> None:
-    """Into a used iterator, under declared shapes, before the first step and after a queue."""
+    """Restores into a used iterator, with declared shapes, at step 0 and at later steps."""
+
+    def row(*, depth: int, batch_size: int, declared: str, step: int) -> tuple[AllTypesCase, int]:
+        chosen = Executor(executor, depth)
+        return AllTypesCase("reader", chosen, batch_size, declared, step + depth + 2), step
+
     rows = {
-        "dynamic": ((1, 66, "partial", 1), (17, 1, "squeezed", 0)),
-        "pipelined": ((9, 2, "squeezed", 9), (3, 7, "full", 0)),
+        "dynamic": (
+            row(depth=1, batch_size=66, declared="partial", step=1),
+            row(depth=17, batch_size=1, declared="squeezed", step=0),
+        ),
+        "pipelined": (
+            row(depth=9, batch_size=2, declared="squeezed", step=9),
+            row(depth=3, batch_size=7, declared="full", step=0),
+        ),
     }
-    for depth, batch_size, declared, step in rows[executor]:
-        setup = AllTypesCase(
-            "reader", Executor(executor, depth), batch_size, declared, step + depth + 2
-        )
-        context.note(what := f"{setup}, saved at step {step}")
-        dataset, expected = setup.dataset(cpu_bridge, enable_checkpointing=True), setup.batches()
+    for case, step in rows[executor]:
+        context.note(what := f"{case}, saved at step {step}")
+        dataset, expected = case.dataset(cpu_bridge, enable_checkpointing=True), case.batches()
         iterator = advanced(cpu_bridge, dataset, step)
         prefix = save(iterator, folder)
         expect_next(cpu_bridge, iterator, expected[step : step + 2], what)
@@ -116,14 +124,14 @@ def test_late_step(cpu_bridge: Bridge, folder: Path) -> None:
 
 @requirement("CKPT-002")
 def test_large_batch(cpu_bridge: Bridge, folder: Path) -> None:
-    recipe = CheckpointCase("random", batch_size=1025)
-    expected = recipe.batches(cpu_bridge, 4)
-    expect_resumption(cpu_bridge, recipe.dataset(cpu_bridge), expected, 2, folder)
+    case = CheckpointCase("random", batch_size=1025)
+    expected = case.batches(cpu_bridge, 4)
+    expect_resumption(cpu_bridge, case.dataset(cpu_bridge), expected, 2, folder)
 
 
 @requirement("CKPT-002")
 def test_batch_size_of_the_dataset(cpu_bridge: Bridge, folder: Path) -> None:
-    """It overrides the pipeline's, also in a pipeline that a restore builds anew."""
+    """It overrides the pipeline's, also in a pipeline that a restore builds again."""
     dataset = CheckpointCase("ordered", batch_size=2).dataset(cpu_bridge, batch_size=7)
     expected = CheckpointCase("ordered", batch_size=7).batches(cpu_bridge, 6)
     expect_resumption(cpu_bridge, dataset, expected, 2, folder)
@@ -131,7 +139,7 @@ def test_batch_size_of_the_dataset(cpu_bridge: Bridge, folder: Path) -> None:
 
 @requirement("CKPT-002")
 def test_after_a_failed_batch(cpu_bridge: Bridge, folder: Path) -> None:
-    """A plugin that does not go on after the error may refuse, but none may lose count."""
+    """A plugin may refuse to continue after the error. If it continues, the position is exact."""
     samples = numbered(10, [1])
     uneven = [*samples[:2], samples[2].repeat(2), *samples[3:]]
     pipeline = cpu_bridge.pipeline(lambda: read(uneven), 2, enable_checkpointing=True)
@@ -148,23 +156,23 @@ def test_after_a_failed_batch(cpu_bridge: Bridge, folder: Path) -> None:
 
 @requirement("CKPT-002")
 def test_any_pipeline_and_step(cpu_bridge: Bridge, folder: Path, for_all: ForAll) -> None:
-    def holds(case: tuple[CheckpointCase, int]) -> None:
-        recipe, step = case
-        expected = recipe.batches(cpu_bridge, step + recipe.depth + 4)
-        expect_resumption(cpu_bridge, recipe.dataset(cpu_bridge), expected, step, folder)
+    def holds(drawn: tuple[CheckpointCase, int]) -> None:
+        case, step = drawn
+        expected = case.batches(cpu_bridge, step + case.depth + 4)
+        expect_resumption(cpu_bridge, case.dataset(cpu_bridge), expected, step, folder)
 
-    for_all(st.tuples(RECIPES, st.integers(0, 20)), holds, examples=20)
+    for_all(st.tuples(CASES, st.integers(0, 20)), holds, examples=20)
 
 
 def _resume(
     bridge: Bridge, runs: list[tuple[CheckpointCase, str, list[Batch]]], folder: Path
 ) -> list[str]:
-    """Restores each run, holds it to its batches, and saves it again."""
+    """Restores each run, compares its batches, and saves it again."""
     prefixes = []
-    for recipe, prefix, expected in runs:
-        iterator = bridge.iterate(recipe.dataset(bridge))
+    for case, prefix, expected in runs:
+        iterator = bridge.iterate(case.dataset(bridge))
         restore(iterator, prefix)
-        expect_next(bridge, iterator, expected, f"{recipe.graph}, restored in another process")
+        expect_next(bridge, iterator, expected, f"{case.graph}, restored in another process")
         prefixes.append(save(iterator, folder))
     return prefixes
 
@@ -173,24 +181,24 @@ def _resume(
 def test_to_another_process_and_back(cpu_bridge: Bridge, folder: Path) -> None:
     there, back = [], []
     for step, graph in enumerate(["two_readers", "shuffled", "sharded", "random", "augmented"], 2):
-        recipe = CheckpointCase(graph)
-        expected = recipe.batches(cpu_bridge, step + 10)
-        prefix = save(advanced(cpu_bridge, recipe.dataset(cpu_bridge), step), folder)
-        there.append((recipe, prefix, expected[step:-5]))
-        back.append((recipe, expected[-5:]))
+        case = CheckpointCase(graph)
+        expected = case.batches(cpu_bridge, step + 10)
+        prefix = save(advanced(cpu_bridge, case.dataset(cpu_bridge), step), folder)
+        there.append((case, prefix, expected[step:-5]))
+        back.append((case, expected[-5:]))
     prefixes = cpu_bridge.in_new_process(_resume, there, folder)
-    for (recipe, expected), prefix in zip(back, prefixes, strict=True):
-        iterator = cpu_bridge.iterate(recipe.dataset(cpu_bridge))
+    for (case, expected), prefix in zip(back, prefixes, strict=True):
+        iterator = cpu_bridge.iterate(case.dataset(cpu_bridge))
         restore(iterator, prefix)
-        expect_next(cpu_bridge, iterator, expected, f"{recipe.graph}, saved in another process")
+        expect_next(cpu_bridge, iterator, expected, f"{case.graph}, saved in another process")
 
 
 @requirement("CKPT-003")
 def test_without_a_seed(cpu_bridge: Bridge, folder: Path) -> None:
-    """No oracle knows these batches, and no replay from the start can find them again."""
+    """Without a seed, a plugin cannot restore by running again from the start."""
     runs = []
     for graph in ("shuffled", "random"):
-        recipe = CheckpointCase(graph, seed=None)
-        iterator = advanced(cpu_bridge, recipe.dataset(cpu_bridge), 5)
-        runs.append((recipe, save(iterator, folder), cpu_bridge.step(iterator, 8)))
+        case = CheckpointCase(graph, seed=None)
+        iterator = advanced(cpu_bridge, case.dataset(cpu_bridge), 5)
+        runs.append((case, save(iterator, folder), cpu_bridge.step(iterator, 8)))
     cpu_bridge.in_new_process(_resume, runs, folder)

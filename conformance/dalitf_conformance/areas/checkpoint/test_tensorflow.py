@@ -1,4 +1,4 @@
-"""Checkpoints among the rest of `tf.data` and `tf.train`."""
+"""Checkpoints together with other features of `tf.data` and `tf.train`."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -20,7 +20,7 @@ from dalitf_conformance.support.bridge import Bridge, Dataset, as_batch
 from dalitf_conformance.support.expect import expect_batches, expect_equal
 from dalitf_conformance.support.marks import cases, requirement
 
-RECIPE = CheckpointCase()
+CASE = CheckpointCase()
 TRANSFORMATIONS: dict[str, Callable[[Dataset], Dataset]] = {
     "map": lambda data: data.map(lambda batch: (batch * 2,)),
     "parallel_map": lambda data: data.map(lambda batch: (batch * 2,), num_parallel_calls=3),
@@ -40,8 +40,8 @@ def _from_arrays(batches: Sequence[Batch]) -> Dataset:
 @cases("transformation", TRANSFORMATIONS)
 def test_under(cpu_bridge: Bridge, folder: Path, transformation: str) -> None:
     transform = TRANSFORMATIONS[transformation]
-    expected = cpu_bridge.take(transform(_from_arrays(RECIPE.batches(cpu_bridge, 16))), 14)
-    expect_resumption(cpu_bridge, transform(RECIPE.dataset(cpu_bridge)), expected, 4, folder)
+    expected = cpu_bridge.take(transform(_from_arrays(CASE.batches(cpu_bridge, 16))), 14)
+    expect_resumption(cpu_bridge, transform(CASE.dataset(cpu_bridge)), expected, 4, folder)
 
 
 @requirement("CKPT-006")
@@ -51,7 +51,7 @@ def test_manager_with_a_variable_and_two_iterators(cpu_bridge: Bridge, folder: P
     def state() -> Any:
         return tf.train.Checkpoint(
             step=tf.Variable(0, dtype=tf.int64),
-            training=cpu_bridge.iterate(RECIPE.dataset(cpu_bridge)),
+            training=cpu_bridge.iterate(CASE.dataset(cpu_bridge)),
             validation=cpu_bridge.iterate(validation.dataset(cpu_bridge)),
         )
 
@@ -64,36 +64,36 @@ def test_manager_with_a_variable_and_two_iterators(cpu_bridge: Bridge, folder: P
     after = state()
     after.restore(manager.latest_checkpoint).assert_consumed()
     expect_equal(int(after.step), 6, "the variable")
-    expect_next(cpu_bridge, after.training, RECIPE.batches(cpu_bridge, 11)[6:], "training")
+    expect_next(cpu_bridge, after.training, CASE.batches(cpu_bridge, 11)[6:], "training")
     expect_next(cpu_bridge, after.validation, validation.batches(cpu_bridge, 7)[2:], "validation")
 
 
 @requirement("CKPT-006")
 def test_restored_on_creation(cpu_bridge: Bridge, folder: Path) -> None:
-    dataset = RECIPE.dataset(cpu_bridge)
+    dataset = CASE.dataset(cpu_bridge)
     state = tf.train.Checkpoint()
     state.read(save(advanced(cpu_bridge, dataset, 4), folder))
     state.iterator = cpu_bridge.iterate(dataset)
-    expect_next(cpu_bridge, state.iterator, RECIPE.batches(cpu_bridge, 9)[4:], "restored")
+    expect_next(cpu_bridge, state.iterator, CASE.batches(cpu_bridge, 9)[4:], "restored")
 
 
 @requirement("CKPT-006")
 def test_read_by_a_traced_function(cpu_bridge: Bridge, folder: Path) -> None:
-    iterator = cpu_bridge.iterate(RECIPE.dataset(cpu_bridge))
+    iterator = cpu_bridge.iterate(CASE.dataset(cpu_bridge))
     traced = tf.function(lambda: next(iterator), autograph=False)
     actual = [as_batch(traced()) for _ in range(2)]
     prefix = save(iterator, folder)
     traced()
     restore(iterator, prefix)
     actual += [as_batch(traced()) for _ in range(5)]
-    expect_batches(actual, RECIPE.batches(cpu_bridge, 7), "rewound to step 2")
+    expect_batches(actual, CASE.batches(cpu_bridge, 7), "rewound to step 2")
 
 
 @requirement("CKPT-006")
 def test_saver_of_a_v1_session(cpu_bridge: Bridge, folder: Path) -> None:
     v1 = tf.compat.v1
     with tf.Graph().as_default(), cpu_bridge.scope():
-        iterator = v1.data.make_initializable_iterator(RECIPE.dataset(cpu_bridge))
+        iterator = v1.data.make_initializable_iterator(CASE.dataset(cpu_bridge))
         batch = iterator.get_next()
         saver = v1.train.Saver([tf.data.experimental.make_saveable_from_iterator(iterator)])
         with v1.Session() as session:
@@ -104,4 +104,4 @@ def test_saver_of_a_v1_session(cpu_bridge: Bridge, folder: Path) -> None:
             session.run(iterator.initializer)
             saver.restore(session, prefix)
             actual += [session.run(batch) for _ in range(5)]
-    expect_batches(actual, RECIPE.batches(cpu_bridge, 9), "in a second session from step 4")
+    expect_batches(actual, CASE.batches(cpu_bridge, 9), "in a second session from step 4")

@@ -1,4 +1,4 @@
-"""What a plugin need not save. It may refuse, but never resume in the wrong place."""
+"""Optional checkpoints. A plugin may refuse them, but must never resume at a wrong position."""
 
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from dalitf_conformance.areas.checkpoint.saving import (
 )
 from dalitf_conformance.support.bridge import Bridge
 from dalitf_conformance.support.expect import refused_or_right
+from dalitf_conformance.support.inputs import as_input, echo
 from dalitf_conformance.support.marks import applies, cases, requirement
 from dalitf_conformance.support.oracles import cycled
 
@@ -25,35 +26,26 @@ NUMBERS = np.arange(60, dtype=np.int64)
 @requirement("CKPT-007")
 @cases("step", [0, 3])
 def test_saving_when_not_enabled(cpu_bridge: Bridge, folder: Path, step: int) -> None:
-    recipe = CheckpointCase(checkpointing=False)
-    expected = recipe.batches(cpu_bridge, 9)
-    expect_refusal_or_resumption(cpu_bridge, recipe.dataset(cpu_bridge), expected, step, folder)
+    case = CheckpointCase(checkpointing=False)
+    expected = case.batches(cpu_bridge, 9)
+    expect_refusal_or_resumption(cpu_bridge, case.dataset(cpu_bridge), expected, step, folder)
 
 
 @requirement("CKPT-007")
 @applies(dali=">=1.53")
 def test_restoring_when_not_enabled(cpu_bridge: Bridge, folder: Path) -> None:
     prefix = save(advanced(cpu_bridge, CheckpointCase("ordered").dataset(cpu_bridge), 4), folder)
-    recipe = CheckpointCase("ordered", checkpointing=False)
-    iterator = advanced(cpu_bridge, recipe.dataset(cpu_bridge), 1)
-    expect_unmoved_or_restored(cpu_bridge, iterator, prefix, recipe.batches(cpu_bridge, 9), 1, 4)
+    case = CheckpointCase("ordered", checkpointing=False)
+    iterator = advanced(cpu_bridge, case.dataset(cpu_bridge), 1)
+    expect_unmoved_or_restored(cpu_bridge, iterator, prefix, case.batches(cpu_bridge, 9), 1, 4)
 
 
 @requirement("CKPT-008")
 @cases("mode", ["samples", "batches"])
 def test_with_input_datasets(cpu_bridge: Bridge, folder: Path, mode: str) -> None:
-    def given(numbers: object) -> object:
-        samples = tf.data.Dataset.from_tensor_slices(numbers)
-        batched = mode == "batches"
-        return cpu_bridge.api.experimental.Input(
-            samples.batch(3) if batched else samples, batch=batched
-        )
-
-    inputs = {"up": given(NUMBERS), "down": given(-NUMBERS)}
-    pipeline = cpu_bridge.pipeline(
-        lambda: [fn.external_source(name=name) for name in inputs], 3, enable_checkpointing=True
-    )
-    dataset = cpu_bridge.dataset(pipeline, (tf.int64, tf.int64), inputs=inputs)
+    samples = {"up": NUMBERS, "down": -NUMBERS}
+    inputs = {name: as_input(cpu_bridge, mode, numbers, 3) for name, numbers in samples.items()}
+    dataset = echo(cpu_bridge, inputs, ["int64"] * 2, 3, enable_checkpointing=True)
     expected = cycled(NUMBERS, -NUMBERS, batch_size=3, steps=20)
     for step in (0, 3, 19):
         expect_refusal_or_resumption(cpu_bridge, dataset, expected, step, folder)
@@ -72,23 +64,23 @@ def test_with_a_source(cpu_bridge: Bridge, folder: Path) -> None:
 @requirement("CKPT-009")
 @cases("graph", ["shuffled", "random"])
 def test_on_the_gpu(bridge: Bridge, folder: Path, graph: str) -> None:
-    recipe = CheckpointCase(graph)
-    expected = recipe.batches(bridge, 9)
-    expect_refusal_or_resumption(bridge, recipe.dataset(bridge), expected, 3, folder)
+    case = CheckpointCase(graph)
+    expected = case.batches(bridge, 9)
+    expect_refusal_or_resumption(bridge, case.dataset(bridge), expected, 3, folder)
 
 
 @requirement("CKPT-010")
 def test_symbolic(cpu_bridge: Bridge, folder: Path) -> None:
-    recipe, options = CheckpointCase(), tf.data.Options()
+    case, options = CheckpointCase(), tf.data.Options()
     options.experimental_symbolic_checkpoint = True
-    dataset = recipe.dataset(cpu_bridge).prefetch(3).with_options(options)
-    expect_refusal_or_resumption(cpu_bridge, dataset, recipe.batches(cpu_bridge, 9), 3, folder)
+    dataset = case.dataset(cpu_bridge).prefetch(3).with_options(options)
+    expect_refusal_or_resumption(cpu_bridge, dataset, case.batches(cpu_bridge, 9), 3, folder)
 
 
 @requirement("CKPT-011")
 def test_separated_executor(cpu_bridge: Bridge, folder: Path) -> None:
-    recipe = CheckpointCase(dynamic=False)
-    expected = recipe.batches(cpu_bridge, 9)
+    case = CheckpointCase(dynamic=False)
+    expected = case.batches(cpu_bridge, 9)
     with refused_or_right():
-        dataset = recipe.dataset(cpu_bridge, exec_separated=True, cpu_prefetch_queue_depth=3)
+        dataset = case.dataset(cpu_bridge, exec_separated=True, cpu_prefetch_queue_depth=3)
         expect_resumption(cpu_bridge, dataset, expected, 3, folder)

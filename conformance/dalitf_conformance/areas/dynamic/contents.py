@@ -1,4 +1,4 @@
-"""What tensors and batches of the dynamic API hold."""
+"""Reads and compares the contents of tensors and batches of the dynamic API."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor

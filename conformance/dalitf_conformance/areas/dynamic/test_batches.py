@@ -1,4 +1,4 @@
-"""Batches of the dynamic API, in DALI alone."""
+"""Batches of the dynamic API, without the subject."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from dalitf_conformance.support.arrays import noise
 from dalitf_conformance.support.expect import expect_equal, refused
 from dalitf_conformance.support.marks import fresh_process, requirement
 
-RAGGED = [noise("uint8", shape, seed) for seed, shape in enumerate([(4, 6, 3), (7, 2, 1)])]
+NON_UNIFORM = [noise("uint8", shape, seed) for seed, shape in enumerate([(4, 6, 3), (7, 2, 1)])]
 
 
 @requirement("DYN-008")
@@ -45,20 +45,20 @@ def test_empty_batch_needs_a_type(ndd: Any) -> None:
 
 @requirement("DYN-009")
 def test_batch_properties(ndd: Any, device: str) -> None:
-    batch = ndd.batch(RAGGED, device=device, layout="HWC")
+    batch = ndd.batch(NON_UNIFORM, device=device, layout="HWC")
     expected = {"batch_size": 2, "ndim": 3, "layout": "HWC", "dtype": ndd.uint8}
     expect_equal({name: getattr(batch, name) for name in expected}, expected, "properties")
-    expect_equal(batch.shape, [sample.shape for sample in RAGGED], "shape")
+    expect_equal(batch.shape, [sample.shape for sample in NON_UNIFORM], "shape")
     expect_equal(batch.device.device_type, device, "device")
     expect_equal(len(batch.tensors), 2, "number of tensors")
-    expect_samples(batch, RAGGED, "tensors")
+    expect_samples(batch, NON_UNIFORM, "tensors")
 
 
 @requirement("DYN-003")
 def test_batch_is_cast_and_labelled(ndd: Any, device: str) -> None:
-    expected = [sample.astype("float32") for sample in RAGGED]
+    expected = [sample.astype("float32") for sample in NON_UNIFORM]
     for make in (ndd.batch, ndd.as_batch):
-        batch = make(RAGGED, dtype=ndd.float32, device=device, layout="HWC")
+        batch = make(NON_UNIFORM, dtype=ndd.float32, device=device, layout="HWC")
         expect_samples(batch, expected, make.__name__)
         expect_equal(make(batch).layout, "HWC", f"{make.__name__}: inferred layout")
         expect_equal(make(batch).device.device_type, device, f"{make.__name__}: inferred device")
@@ -96,7 +96,7 @@ def test_select_by_number(ndd: Any, device: str) -> None:
 @requirement("DYN-011")
 @fresh_process
 def test_select_by_list_or_slice(ndd: Any) -> None:
-    """DALI 2.4 fails this. In a process of its own, that does not cost the reused one."""
+    """DALI 2.4 fails this. Its own process keeps the failure from ending a reused one."""
     array = noise("int32", (3, 2))
     selections: list[Any] = [[1], [2, 0], slice(1, 3)]
     for selection in selections:

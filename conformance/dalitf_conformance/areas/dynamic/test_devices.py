@@ -1,4 +1,4 @@
-"""Devices and CUDA streams of the dynamic API, in DALI alone."""
+"""Devices and CUDA streams of the dynamic API, without the subject."""
 
 from types import SimpleNamespace
 from typing import Any

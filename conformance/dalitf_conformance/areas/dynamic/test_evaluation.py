@@ -1,6 +1,6 @@
-"""Evaluation modes, contexts, threads and random state, in DALI alone.
+"""Evaluation modes, contexts, threads and random state, without the subject.
 
-An operator on shapes that do not match shows when it runs: that is when it raises.
+An operator raises an error on shapes that do not match. The checks use that to see when it runs.
 """
 
 import os
@@ -74,7 +74,7 @@ def test_contexts_nest_in_each_thread(ndd: Any) -> None:
 @requirement("DYN-017")
 @fresh_process
 def test_evaluate_all(ndd: Any) -> None:
-    """DALI 2.4 fails this. In a process of its own, that does not cost the reused one."""
+    """DALI 2.4 fails this. Its own process keeps the failure from ending a reused one."""
     operands = mismatched(ndd)
     with ndd.EvalMode.deferred:
         pending = added(*operands)

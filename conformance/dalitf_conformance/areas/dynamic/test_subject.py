@@ -9,12 +9,12 @@ from nvidia.dali import fn
 
 from dalitf_conformance.areas.dynamic.contents import DLPACK_DTYPES, by_dlpack, from_capsule, values
 from dalitf_conformance.areas.dynamic.operators import added, uniform
-from dalitf_conformance.areas.inputs.feeding import MODES, echo, expect_all, listed, whole_batches
 from dalitf_conformance.support.arrays import Array, noise
 from dalitf_conformance.support.bridge import CPU, Bridge
 from dalitf_conformance.support.data import read
 from dalitf_conformance.support.delivery import delivering
 from dalitf_conformance.support.expect import expect_batches, refused_or_right
+from dalitf_conformance.support.inputs import MODES, echo, expect_all, listed, whole_batches
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import cycled, standalone
 
@@ -35,7 +35,7 @@ SOURCE_VALUES: dict[str, tuple[bool, Callable[[Any, Array, str], Any]]] = {
 @requirement("DYN-027")
 @cases("mode", MODES)
 def test_input_by_dlpack(ndd: Any, bridge: Bridge, mode: str) -> None:
-    """The oracle is what TensorFlow holds, so that a fault of DALI's export is not the plugin's."""
+    """The oracle is TensorFlow's tensor, so a fault of DALI's export does not fail the plugin."""
     shape = (BATCH_SIZE, 3) if mode == "batch" else (3,)
     with tf.device(CPU.name):
         elements = {

@@ -1,4 +1,4 @@
-"""Tensors of the dynamic API, in DALI alone."""
+"""Tensors of the dynamic API, without the subject."""
 
 import importlib.util
 from types import SimpleNamespace

@@ -16,56 +16,56 @@ from dalitf_conformance.support.pairs import all_pairs
 from dalitf_harness.context import note
 
 
-def _eagerly(bridge: Bridge, setup: AllTypesCase, steps: int) -> list[Batch]:
-    return bridge.take(setup.dataset(bridge), steps)
+def _eagerly(bridge: Bridge, case: AllTypesCase, steps: int) -> list[Batch]:
+    return bridge.take(case.dataset(bridge), steps)
 
 
-def _second_iterator(bridge: Bridge, setup: AllTypesCase, steps: int) -> list[Batch]:
-    dataset = setup.dataset(bridge)
+def _second_iterator(bridge: Bridge, case: AllTypesCase, steps: int) -> list[Batch]:
+    dataset = case.dataset(bridge)
     bridge.take(dataset, 1)
     return bridge.take(dataset, steps)
 
 
-def _serialized(bridge: Bridge, setup: AllTypesCase, steps: int) -> list[Batch]:
-    dataset = setup.dataset(bridge)
+def _serialized(bridge: Bridge, case: AllTypesCase, steps: int) -> list[Batch]:
+    dataset = case.dataset(bridge)
     return bridge.take(from_graph_def(to_graph_def(dataset), dataset.element_spec), steps)
 
 
-def _traced(bridge: Bridge, setup: AllTypesCase, steps: int) -> list[Batch]:
+def _traced(bridge: Bridge, case: AllTypesCase, steps: int) -> list[Batch]:
     with bridge.scope():
-        dataset = tf.function(lambda: setup.dataset(bridge), autograph=False)()
+        dataset = tf.function(lambda: case.dataset(bridge), autograph=False)()
         iterator = iter(dataset)
         step = tf.function(lambda: next(iterator), autograph=False)
         return [as_batch(step()), *bridge.step(iterator, steps - 1)]
 
 
-WAYS: dict[str, Callable[[Bridge, AllTypesCase, int], list[Batch]]] = {
+CONSUMERS: dict[str, Callable[[Bridge, AllTypesCase, int], list[Batch]]] = {
     "eager": _eagerly,
     "second_iterator": _second_iterator,
     "serialized": _serialized,
     "traced": _traced,
 }
 ROWS = all_pairs(
-    list(WAYS), FEEDS, AVAILABLE_EXECUTORS, (1, 2, 3, 5, 9), (1, 2, 7, 66), DECLARATIONS
+    list(CONSUMERS), FEEDS, AVAILABLE_EXECUTORS, (1, 2, 3, 5, 9), (1, 2, 7, 66), DECLARATIONS
 )
 
 
-def _expect_right(bridge: Bridge, way: str, setup: AllTypesCase) -> None:
-    note(what := repr(setup))
-    steps = setup.steps + (setup.feed != "reader")
-    expect_batches(WAYS[way](bridge, setup, steps), setup.batches(), what)
+def _expect_right(bridge: Bridge, way: str, case: AllTypesCase) -> None:
+    note(what := repr(case))
+    steps = case.steps + (case.feed != "reader")
+    expect_batches(CONSUMERS[way](bridge, case, steps), case.batches(), what)
 
 
 @requirement("EXEC-001")
-@cases("way", WAYS)
+@cases("way", CONSUMERS)
 def test_any_two_features(cpu_bridge: Bridge, way: str) -> None:
-    """Inputs may be refused under the separated executor, so another one takes that case over."""
+    """Inputs may be refused under the separated executor, so such a case uses the default one."""
     for turn, (row_way, feed, kind, depth, batch_size, declared) in enumerate(ROWS):
         if row_way != way:
             continue
-        setup = AllTypesCase(
+        case = AllTypesCase(
             feed, Executor(kind, depth, depth), batch_size, declared, depth + 3, turn
         )
         if kind == "separated" and feed != "reader":
-            setup = replace(setup, executor=Executor("default", depth))
-        _expect_right(cpu_bridge, way, setup)
+            case = replace(case, executor=Executor("default", depth))
+        _expect_right(cpu_bridge, way, case)

@@ -68,7 +68,7 @@ def test_iterators_of_different_executors(bridge: Bridge) -> None:
 
 @requirement("EXEC-007")
 def test_any_interleaving(bridge: Bridge, for_all: ForAll) -> None:
-    """A move is an iterator's number and how many steps it takes; with none, it is dropped."""
+    """A move is an iterator's number and a count of steps. A count of 0 drops the iterator."""
 
     def holds(case: tuple[Executor, list[tuple[int, int]]]) -> None:
         executor, moves = case
@@ -90,11 +90,11 @@ def test_any_interleaving(bridge: Bridge, for_all: ForAll) -> None:
 def test_an_iterator_in_each_thread(bridge: Bridge, executor: str) -> None:
     sets = [SAMPLES, noise("int32", (11, 4000), seed=1)]
     datasets = [delivering(bridge, [samples], 2, executor=Executor(executor)) for samples in sets]
-    # On a GPU, TensorFlow now and then swaps the datasets of two `iter` calls that overlap.
-    turn = Lock() if bridge.device.kind == "gpu" else nullcontext()
+    # On a GPU, TensorFlow sometimes swaps the datasets of two `iter` calls that overlap.
+    lock = Lock() if bridge.device.kind == "gpu" else nullcontext()
 
     def take(number: int) -> list[Batch]:
-        with turn:
+        with lock:
             iterator = bridge.iterate(datasets[number % 2])
         return bridge.step(iterator, 25)
 

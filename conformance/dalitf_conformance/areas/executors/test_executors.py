@@ -1,4 +1,4 @@
-"""The choice of executor, queues and threads leaves the batches as they are."""
+"""The choice of executor, queues and threads does not change the batches."""
 
 from typing import Any
 

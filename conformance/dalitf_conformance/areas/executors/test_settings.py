@@ -1,4 +1,4 @@
-"""The dataset's settings really reach DALI, although no batch shows them."""
+"""The dataset passes its settings to DALI. The batches do not show these settings."""
 
 import itertools
 from collections import Counter
@@ -30,9 +30,9 @@ def threads_alone(bridge: Bridge, **options: Any) -> Counter[str]:
         pipeline.run()
         return pipeline
 
-    start()  # Threads that DALI starts once for the process are not to be counted.
+    start()  # Threads that DALI starts once for the process must not be counted.
     threads = dali_threads(start)
-    assert threads, "DALI's threads cannot be told by their names on this system"
+    assert threads, "DALI's threads cannot be identified by their names on this system"
     return threads
 
 
@@ -97,7 +97,7 @@ def test_dynamic_returns_from_the_gpu(bridge: Bridge) -> None:
 
 
 def expect_lead(bridge: Bridge, depth: int, of_pipeline: dict[str, Any], **options: Any) -> None:
-    """How far the pipeline is ahead shows in how much it has drawn from an input."""
+    """Measures how far the pipeline runs ahead, by how much it has read from an input."""
     drawn = 0
 
     def batches() -> Iterator[Array]:

@@ -1,4 +1,4 @@
-"""The threads that DALI starts, which show how it was really configured."""
+"""The threads that DALI starts, which show how it was configured."""
 
 import time
 from collections import Counter
@@ -10,7 +10,7 @@ _TASKS = Path("/proc/self/task")
 
 
 def dali_threads(start: Callable[[], object]) -> Counter[str]:
-    """The names of DALI's threads that live for as long as what `start` returns."""
+    """The names of DALI's threads that exist while the result of `start` is alive."""
     before = set(_TASKS.iterdir())
     running = start()
     # A thread names itself when it first runs, so wait until all have run and gone to sleep.

@@ -11,6 +11,7 @@ from nvidia.dali import fn
 from dalitf_conformance.support.arrays import DTYPES, Batch, noise
 from dalitf_conformance.support.bridge import Bridge, Dataset
 from dalitf_conformance.support.data import image_folder, read
+from dalitf_conformance.support.inputs import as_input
 from dalitf_conformance.support.oracles import cycled, standalone
 
 STEPS = 5
@@ -58,11 +59,12 @@ def _fed(bridge: Bridge) -> Dataset:
         nodes = [fn.external_source(name=name) for name in "abc"]
         return [*nodes, *(fn.get_property(node, key="layout") for node in nodes[1:])]
 
-    with tf.device("/device:CPU:0"):
-        a, b, c = (tf.data.Dataset.from_tensor_slices(samples) for samples in _FED)
-        a, b, c = map(bridge.feed, (a, b.batch(3), c))
-    wrap = bridge.api.experimental.Input
-    inputs = {"c": wrap(c, layout="WH"), "a": a, "b": wrap(b, layout="HW", batch=True)}
+    a, b, c = _FED
+    inputs = {
+        "c": as_input(bridge, "sample", c, 3, layout="WH"),
+        "a": as_input(bridge, "sample", a, 3),
+        "b": as_input(bridge, "batch", b, 3, layout="HW"),
+    }
     dtypes = (tf.int64,) * 3 + (tf.uint8,) * 2
     return bridge.dataset(bridge.pipeline(graph, 3), dtypes, inputs=inputs)
 
@@ -83,7 +85,7 @@ def _plain_batches(_: Bridge) -> list[Batch]:
     return cycled(SAMPLES, batch_size=3, steps=STEPS)
 
 
-SPECIMENS = {
+DATASETS = {
     "plain": DatasetCase(plain, _plain_batches),
     "all_types": DatasetCase(
         _typed, lambda _: cycled(_TYPED[0][:, 0], *_TYPED[1:], batch_size=3, steps=STEPS)
@@ -92,5 +94,5 @@ SPECIMENS = {
     "inputs": DatasetCase(_fed, _fed_batches),
     "source": DatasetCase(_sourced, _plain_batches),
 }
-# A `source` is Python code, which no graph can take to another process.
+# A `source` is Python code, which a graph cannot carry to another process.
 PORTABLE = ("all_types", "images", "inputs")

@@ -8,7 +8,7 @@ import pytest
 import tensorflow as tf
 from nvidia.dali import Pipeline
 
-from dalitf_conformance.areas.graph.cases import PORTABLE, SAMPLES, SPECIMENS, STEPS, plain
+from dalitf_conformance.areas.graph.cases import DATASETS, PORTABLE, SAMPLES, STEPS, plain
 from dalitf_conformance.areas.graph.nodes import (
     attributes,
     dataset_node,
@@ -137,15 +137,15 @@ def test_serialization_keeps_the_device_id(cpu_bridge: Bridge) -> None:
 @requirement("GRAPH-005")
 @cases("kind", PORTABLE)
 def test_serialized_twice(cpu_bridge: Bridge, kind: str) -> None:
-    specimen = SPECIMENS[kind]
-    expected = in_graph(lambda: specimen.make(cpu_bridge))
+    case = DATASETS[kind]
+    expected = in_graph(lambda: case.make(cpu_bridge))
     del expected["pipeline"]  # DALI names the nodes of each new pipeline differently.
-    dataset = specimen.make(cpu_bridge)
+    dataset = case.make(cpu_bridge)
     for _ in range(2):
         graph_def = to_graph_def(dataset)
         expect_attributes(attributes(graph_def), expected)
         dataset = from_graph_def(graph_def, dataset.element_spec)
-    expect_batches(cpu_bridge.take(dataset, STEPS), specimen.expected(cpu_bridge))
+    expect_batches(cpu_bridge.take(dataset, STEPS), case.expected(cpu_bridge))
 
 
 @requirement("GRAPH-008")
@@ -158,13 +158,13 @@ def test_node_with_documented_attributes_alone(cpu_bridge: Bridge) -> None:
             del node.attr[name]
     node.attr["device_id"].i = -1
     actual = cpu_bridge.take(from_graph_def(graph_def, dataset.element_spec), STEPS)
-    expect_batches(actual, SPECIMENS["plain"].expected(cpu_bridge))
+    expect_batches(actual, DATASETS["plain"].expected(cpu_bridge))
 
 
 @requirement("GRAPH-010")
 @cases("name", ("input_names", "input_layouts", "input_batched"))
 def test_list_attribute_too_short(cpu_bridge: Bridge, name: str) -> None:
-    dataset = SPECIMENS["inputs"].make(cpu_bridge)
+    dataset = DATASETS["inputs"].make(cpu_bridge)
     graph_def = to_graph_def(dataset)
     ((_, values),) = dataset_node(graph_def).attr[name].list.ListFields()
     del values[1:]

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 from nvidia.dali import fn
 
-from dalitf_conformance.areas.graph.cases import PORTABLE, SAMPLES, SPECIMENS, STEPS
+from dalitf_conformance.areas.graph.cases import DATASETS, PORTABLE, SAMPLES, STEPS
 from dalitf_conformance.support.arrays import Batch
 from dalitf_conformance.support.bridge import Bridge, Dataset, as_batch
 from dalitf_conformance.support.data import read
@@ -29,30 +29,30 @@ def fetch(session: Any, element: Any, steps: int) -> list[Batch]:
 @requirement("GRAPH-001")
 @cases("kind", ("all_types", "inputs", "source"))
 def test_iterator_passed_to_function(bridge: Bridge, kind: str) -> None:
-    iterator = bridge.iterate(SPECIMENS[kind].make(bridge))
+    iterator = bridge.iterate(DATASETS[kind].make(bridge))
     step = tf.function(lambda iterator: next(iterator), autograph=False)
     with bridge.scope():
         actual = [as_batch((next if n == 2 else step)(iterator)) for n in range(STEPS)]
-    expect_batches(actual, SPECIMENS[kind].expected(bridge))
+    expect_batches(actual, DATASETS[kind].expected(bridge))
 
 
 @requirement("GRAPH-001")
 @cases("kind", ("plain", "inputs"))
 @cases("made", ("inside", "outside"))
 def test_iterated_in_function(bridge: Bridge, made: str, kind: str) -> None:
-    specimen = SPECIMENS[kind]
+    case = DATASETS[kind]
 
     @tf.function(autograph=False)
     def first_batches(dataset: Dataset | None) -> list[Any]:
         with bridge.scope():
-            iterator = iter(specimen.make(bridge) if dataset is None else dataset)
+            iterator = iter(case.make(bridge) if dataset is None else dataset)
             return [next(iterator) for _ in range(STEPS)]
 
-    dataset = specimen.make(bridge) if made == "outside" else None
+    dataset = case.make(bridge) if made == "outside" else None
     for call in range(2):
         with bridge.scope():
             actual = [as_batch(element) for element in first_batches(dataset)]
-        expect_batches(actual, specimen.expected(bridge), f"call {call}")
+        expect_batches(actual, case.expected(bridge), f"call {call}")
 
 
 @requirement("GRAPH-001")
@@ -71,11 +71,11 @@ def test_loop_in_function_ends_with_the_inputs(cpu_bridge: Bridge) -> None:
 
 
 @requirement("GRAPH-002")
-@cases("kind", SPECIMENS)
+@cases("kind", DATASETS)
 def test_session(bridge: Bridge, kind: str) -> None:
-    expected = SPECIMENS[kind].expected(bridge)
+    expected = DATASETS[kind].expected(bridge)
     with tf.Graph().as_default():
-        dataset = SPECIMENS[kind].make(bridge)
+        dataset = DATASETS[kind].make(bridge)
         with bridge.scope():
             iterator = v1.data.make_initializable_iterator(dataset)
             element = iterator.get_next()
@@ -90,7 +90,7 @@ def test_session(bridge: Bridge, kind: str) -> None:
 def test_hundreds_of_steps_in_a_session(bridge: Bridge) -> None:
     with tf.Graph().as_default():
         with bridge.scope():
-            iterator = v1.data.make_initializable_iterator(SPECIMENS["plain"].make(bridge))
+            iterator = v1.data.make_initializable_iterator(DATASETS["plain"].make(bridge))
             element = iterator.get_next()
         with v1.Session() as session:
             session.run(iterator.initializer)
@@ -100,13 +100,13 @@ def test_hundreds_of_steps_in_a_session(bridge: Bridge) -> None:
 
 @requirement("GRAPH-002")
 def test_one_shot_iterator_in_two_sessions(cpu_bridge: Bridge) -> None:
-    specimen = SPECIMENS["plain"]
+    case = DATASETS["plain"]
     with tf.Graph().as_default():
-        element = v1.data.make_one_shot_iterator(specimen.make(cpu_bridge)).get_next()
+        element = v1.data.make_one_shot_iterator(case.make(cpu_bridge)).get_next()
         for number in range(2):
             with v1.Session() as session:
                 actual = fetch(session, element, STEPS)
-            expect_batches(actual, specimen.expected(cpu_bridge), f"session {number}")
+            expect_batches(actual, case.expected(cpu_bridge), f"session {number}")
 
 
 @requirement("GRAPH-002")
@@ -151,5 +151,5 @@ def test_rewritten_by_tf_data(cpu_bridge: Bridge, kind: str) -> None:
     options = tf.data.Options()
     options.autotune.enabled = True
     options.experimental_optimization.apply_default_optimizations = True
-    dataset = SPECIMENS[kind].make(cpu_bridge).skip(0).prefetch(2).with_options(options)
-    expect_batches(cpu_bridge.take(dataset, STEPS), SPECIMENS[kind].expected(cpu_bridge))
+    dataset = DATASETS[kind].make(cpu_bridge).skip(0).prefetch(2).with_options(options)
+    expect_batches(cpu_bridge.take(dataset, STEPS), DATASETS[kind].expected(cpu_bridge))

@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from dalitf_conformance.areas.graph.cases import PORTABLE, SPECIMENS, STEPS, plain
+from dalitf_conformance.areas.graph.cases import DATASETS, PORTABLE, STEPS, plain
 from dalitf_conformance.areas.graph.nodes import from_graph_def, to_graph_def
 from dalitf_conformance.support.arrays import Batch
 from dalitf_conformance.support.bridge import Bridge, as_batch
@@ -37,39 +37,39 @@ def run_saved_model(_: Bridge, folder: Path) -> list[Batch]:
 
 @requirement("GRAPH-006")
 def test_serialized_datasets_elsewhere(cpu_bridge: Bridge) -> None:
-    datasets = [SPECIMENS[kind].make(cpu_bridge) for kind in PORTABLE]
+    datasets = [DATASETS[kind].make(cpu_bridge) for kind in PORTABLE]
     exported = [(to_graph_def(d).SerializeToString(), d.element_spec) for d in datasets]
     results = cpu_bridge.in_new_process(run_datasets, exported)
     for kind, actual in zip(PORTABLE, results, strict=True):
-        expect_batches(actual, SPECIMENS[kind].expected(cpu_bridge), kind)
+        expect_batches(actual, DATASETS[kind].expected(cpu_bridge), kind)
 
 
 @requirement("GRAPH-006")
 def test_session_graph_elsewhere(bridge: Bridge) -> None:
-    specimen = SPECIMENS["images"]
+    case = DATASETS["images"]
     with tf.Graph().as_default() as graph, bridge.scope():
-        iterator = v1.data.make_initializable_iterator(specimen.make(bridge))
+        iterator = v1.data.make_initializable_iterator(case.make(bridge))
         outputs = [tensor.name for tensor in iterator.get_next()]
     graph_def = graph.as_graph_def().SerializeToString()
     actual = bridge.in_new_process(run_graph, graph_def, iterator.initializer.name, outputs)
-    expect_batches(actual, specimen.expected(bridge))
+    expect_batches(actual, case.expected(bridge))
 
 
 @requirement("GRAPH-006")
 @cpu_only
 def test_saved_model_elsewhere(cpu_bridge: Bridge, folder: Path) -> None:
-    """A SavedModel keeps no devices, so with a GPU in sight its dataset would move there."""
-    specimen = SPECIMENS["inputs"]
+    """A SavedModel keeps no devices, so its dataset would move to a visible GPU."""
+    case = DATASETS["inputs"]
 
     def first_batches() -> list[Any]:
-        iterator = iter(specimen.make(cpu_bridge))
+        iterator = iter(case.make(cpu_bridge))
         return [next(iterator) for _ in range(STEPS)]
 
     model = tf.Module()
     model.first_batches = tf.function(first_batches, input_signature=[], autograph=False)
     tf.saved_model.save(model, str(folder))
     actual = cpu_bridge.in_new_process(run_saved_model, folder)
-    expect_batches(actual, specimen.expected(cpu_bridge))
+    expect_batches(actual, case.expected(cpu_bridge))
 
 
 @requirement("GRAPH-006")
@@ -80,4 +80,4 @@ def test_dataset_in_saved_model_is_refused_or_right(bridge: Bridge, folder: Path
     with refused_or_right():
         tf.saved_model.save(model, str(folder))
         actual = bridge.take(tf.saved_model.load(str(folder)).dataset, STEPS)
-        expect_batches(actual, SPECIMENS["plain"].expected(bridge))
+        expect_batches(actual, DATASETS["plain"].expected(bridge))

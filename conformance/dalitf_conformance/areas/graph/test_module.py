@@ -1,9 +1,9 @@
-"""The small functions of the module, and what a graph cannot hold."""
+"""The small functions of the module, and operators that cannot be serialized."""
 
 import tensorflow as tf
 from nvidia.dali import fn
 
-from dalitf_conformance.areas.graph.cases import SAMPLES, SPECIMENS, STEPS, plain
+from dalitf_conformance.areas.graph.cases import DATASETS, SAMPLES, STEPS, plain
 from dalitf_conformance.support.bridge import Bridge, Dataset
 from dalitf_conformance.support.data import read
 from dalitf_conformance.support.expect import expect_batches, expect_equal, refused_or_right
@@ -24,7 +24,7 @@ def test_dataset_options(cpu_bridge: Bridge, holder: str) -> None:
     if holder == "function":
         options = cpu_bridge.api.dataset_options()
     else:
-        options = SPECIMENS[holder].make(cpu_bridge).options()
+        options = DATASETS[holder].make(cpu_bridge).options()
     assert isinstance(options, tf.data.Options), f"expected tf.data.Options, got {options!r}"
     expect_equal(options.autotune.enabled, False, "autotune.enabled")
     optimization = options.experimental_optimization
@@ -34,7 +34,7 @@ def test_dataset_options(cpu_bridge: Bridge, holder: str) -> None:
 @requirement("GRAPH-012")
 def test_dataset_options_applied(cpu_bridge: Bridge) -> None:
     dataset = plain(cpu_bridge).with_options(cpu_bridge.api.dataset_options())
-    expect_batches(cpu_bridge.take(dataset, STEPS), SPECIMENS["plain"].expected(cpu_bridge))
+    expect_batches(cpu_bridge.take(dataset, STEPS), DATASETS["plain"].expected(cpu_bridge))
 
 
 @requirement("GRAPH-013")

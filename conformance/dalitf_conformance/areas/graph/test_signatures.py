@@ -1,4 +1,4 @@
-"""The registered ops against the golden of their signatures."""
+"""The registered ops, compared with the golden table of their signatures."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""One of each kind of `source=`, made anew for each pipeline because many have state."""
+"""One of each kind of `source=`, created again for each pipeline because many have state."""
 
 import itertools
 from collections.abc import Callable, Iterator

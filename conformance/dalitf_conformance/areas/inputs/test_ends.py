@@ -1,9 +1,13 @@
-"""Finite inputs: the queue is drained, and each iterator has the inputs to itself."""
+"""Finite inputs: the queue is drained, and each iterator reads the inputs independently."""
 
 import pytest
 import tensorflow as tf
 
-from dalitf_conformance.areas.inputs.feeding import (
+from dalitf_conformance.support.arrays import noise
+from dalitf_conformance.support.bridge import Bridge
+from dalitf_conformance.support.executors import Executor, needs_dynamic
+from dalitf_conformance.support.expect import expect_batches, refused_or_right
+from dalitf_conformance.support.inputs import (
     MODES,
     as_input,
     by_sample,
@@ -12,10 +16,6 @@ from dalitf_conformance.areas.inputs.feeding import (
     expect_echo,
     whole_batches,
 )
-from dalitf_conformance.support.arrays import noise
-from dalitf_conformance.support.bridge import Bridge
-from dalitf_conformance.support.executors import Executor, needs_dynamic
-from dalitf_conformance.support.expect import expect_batches, refused_or_right
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import cycled
 from dalitf_harness.context import note
@@ -79,7 +79,7 @@ def test_end_is_final(bridge: Bridge, steps: int) -> None:
 @requirement("INPUT-005")
 def test_endless_input(bridge: Bridge) -> None:
     samples = noise("int64", (5, 2))
-    inputs = {"x": bridge.feed(tf.data.Dataset.from_tensor_slices(samples).repeat())}
+    inputs = {"x": by_sample(bridge, tf.data.Dataset.from_tensor_slices(samples).repeat())}
     dataset = echo(bridge, inputs, ["int64"], 3)
     expect_batches(bridge.take(dataset, 20), cycled(samples, batch_size=3, steps=20))
 

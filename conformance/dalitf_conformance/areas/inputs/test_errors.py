@@ -1,4 +1,4 @@
-"""Malformed inputs, and inputs that fail on the way."""
+"""Malformed inputs, and inputs that raise an error while they are read."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -8,18 +8,21 @@ import numpy as np
 import tensorflow as tf
 from nvidia.dali import fn
 
-from dalitf_conformance.areas.inputs.feeding import (
-    MODES,
-    by_sample,
-    echo,
-    expect_error_after,
-    listed,
-    whole_batches,
-)
 from dalitf_conformance.support.arrays import Array, Batch, noise
 from dalitf_conformance.support.bridge import Bridge, Dataset
 from dalitf_conformance.support.executors import Executor
 from dalitf_conformance.support.expect import expect_array, refused
+from dalitf_conformance.support.inputs import (
+    MODES,
+    as_input,
+    by_batch,
+    by_sample,
+    echo,
+    expect_error_after,
+    listed,
+    listed_batches,
+    whole_batches,
+)
 from dalitf_conformance.support.marks import cases, requirement
 
 MALFORMED: dict[str, Callable[[Dataset], Any]] = {
@@ -45,13 +48,13 @@ SAMPLES = np.arange(24, dtype="float32")
 
 def failing_at(position: int, samples: Array = SAMPLES) -> Dataset:
     """The samples, with an error in place of one."""
-    spoilt = np.where(position == samples, np.nan, samples).astype("float32")
+    with_nan = np.where(position == samples, np.nan, samples).astype("float32")
     check = tf.autograph.experimental.do_not_convert(lambda x: tf.debugging.check_numerics(x, ""))
-    return tf.data.Dataset.from_tensor_slices(spoilt).map(check)
+    return tf.data.Dataset.from_tensor_slices(with_nan).map(check)
 
 
 def extents_summed(bridge: Bridge, fed: Any) -> Dataset:
-    """Its output has one type and rank whatever comes in, so no check of outputs can object."""
+    """The output has one type and rank for any input, so only the input can cause an error."""
     pipeline = bridge.pipeline(
         lambda: fn.reductions.sum(fn.shapes(fn.external_source(name="x"))), 2
     )
@@ -131,7 +134,7 @@ def test_element_that_dali_cannot_take(cpu_bridge: Bridge, kind: str) -> None:
 @cases("step", (0, 5))
 def test_batch_too_large(bridge: Bridge, step: int) -> None:
     batches = [noise("int64", (3 if number == step else 2,), number) for number in range(9)]
-    inputs = {"x": bridge.api.experimental.Input(bridge.feed(listed(batches)), batch=True)}
+    inputs = {"x": listed_batches(bridge, batches)}
     good = [(batch,) for batch in batches[:step]]
     expect_error_after(bridge, echo(bridge, inputs, ["int64"], 2), good, "3 samples at size 2")
 
@@ -139,10 +142,9 @@ def test_batch_too_large(bridge: Bridge, step: int) -> None:
 @requirement("INPUT-014")
 def test_batch_sizes_disagree(bridge: Bridge) -> None:
     samples = noise("int64", (12,))
-    batches = listed([samples[:2], samples[2:4], samples[4:6], samples[6:7]])
     inputs = {
         "x": by_sample(bridge, samples),
-        "y": bridge.api.experimental.Input(bridge.feed(batches), batch=True),
+        "y": by_batch(bridge, samples[:7], 2),
     }
     good = whole_batches(samples, samples[:6], batch_size=2)
     expect_error_after(bridge, echo(bridge, inputs, ["int64"] * 2, 2), good, "sizes 2 and 1")
@@ -169,10 +171,9 @@ def test_scalar_as_batch(cpu_bridge: Bridge) -> None:
 @cases("position", (0, 3, 14, 23))
 @cases("mode", MODES)
 def test_error_of_an_input(bridge: Bridge, mode: str, position: int) -> None:
-    failing = failing_at(position).batch(2) if mode == "batch" else failing_at(position)
     inputs = {
         "x": by_sample(bridge, SAMPLES),
-        "y": bridge.api.experimental.Input(bridge.feed(failing), batch=mode == "batch"),
+        "y": as_input(bridge, mode, failing_at(position), 2),
     }
     good = whole_batches(SAMPLES, SAMPLES[:position], batch_size=2)
     dataset = echo(bridge, inputs, ["float32"] * 2, 2)
@@ -192,14 +193,11 @@ def test_error_of_one_input_among(bridge: Bridge, failing: int, count: int) -> N
 @requirement("INPUT-016")
 @cases("mode", MODES)
 def test_error_at_any_depth_and_step(cpu_bridge: Bridge, mode: str) -> None:
-    """While the queue is first filled, just after that, and late."""
+    """The error occurs while the queue is first filled, just after that, or much later."""
     rows = (("pipelined", 1, 1), ("default", 9, 4), ("pipelined", 9, 10), ("default", 2, 1100))
     for kind, depth, position in rows:
         samples, executor = np.arange(position + 30, dtype="float32"), Executor(kind, depth, depth)
-        failing = failing_at(position, samples)
-        fed = cpu_bridge.api.experimental.Input(
-            failing.batch(1) if mode == "batch" else failing, batch=mode == "batch"
-        )
+        fed = as_input(cpu_bridge, mode, failing_at(position, samples), 1)
         dataset = echo(cpu_bridge, {"x": fed}, ["float32"], 1, executor=executor)
         skipped = max(position - 20, 0)
         good = whole_batches(samples[skipped:position], batch_size=1)

@@ -6,7 +6,11 @@ import numpy as np
 import tensorflow as tf
 from nvidia.dali import fn, types
 
-from dalitf_conformance.areas.inputs.feeding import (
+from dalitf_conformance.support.arrays import Array, noise
+from dalitf_conformance.support.bridge import Bridge, Dataset
+from dalitf_conformance.support.executors import Executor
+from dalitf_conformance.support.expect import expect_batches, refused, refused_or_right
+from dalitf_conformance.support.inputs import (
     MODES,
     as_input,
     by_sample,
@@ -15,10 +19,6 @@ from dalitf_conformance.areas.inputs.feeding import (
     expect_echo,
     whole_batches,
 )
-from dalitf_conformance.support.arrays import Array, noise
-from dalitf_conformance.support.bridge import Bridge, Dataset
-from dalitf_conformance.support.executors import Executor
-from dalitf_conformance.support.expect import expect_batches, refused, refused_or_right
 from dalitf_conformance.support.marks import cases, gpu_only, requirement
 
 FLAGS = {"none": None, "false": False, "true": True}
@@ -30,13 +30,6 @@ NODE_OPTIONS: dict[str, dict[str, Any]] = {
     "copy_kernel": {"use_copy_kernel": True},
     "cuda_stream": {"cuda_stream": 0},
 }
-
-
-def wrapped(bridge: Bridge, mode: str, samples: Array, **options: Any) -> Any:
-    """An `Input` of the samples, one by one or in pairs."""
-    dataset = tf.data.Dataset.from_tensor_slices(samples)
-    dataset = dataset.batch(2) if mode == "batch" else dataset
-    return bridge.api.experimental.Input(bridge.feed(dataset), **options)
 
 
 def layouts_seen(bridge: Bridge, inputs: dict[str, Any], on_nodes: list[str | None]) -> Dataset:
@@ -64,7 +57,7 @@ def test_batch_flag(bridge: Bridge, on_input: str, on_node: str) -> None:
         fed = by_sample(bridge, samples)
     else:
         options = {"batch": FLAGS[on_input]} if on_input in FLAGS else {}
-        fed = wrapped(bridge, "batch" if batched else "sample", samples, **options)
+        fed = as_input(bridge, "batch" if batched else "sample", samples, 2, layout=None, **options)
     dataset = echo(bridge, {"x": fed}, ["int32"], 2, node={"batch": FLAGS[on_node]})
     expect_all(bridge, dataset, whole_batches(samples, batch_size=2))
 
@@ -75,11 +68,11 @@ def test_batch_flag(bridge: Bridge, on_input: str, on_node: str) -> None:
 def test_layouts(bridge: Bridge, mode: str, given_on: str) -> None:
     layouts = ("HWC", "CHW", "t", "FDHWC", "WH", "abcdefghi")
     inputs = {
-        f"in{-number}": wrapped(
+        f"in{-number}": as_input(
             bridge,
             mode,
             noise("uint8", (8, *[2] * len(layout))),
-            batch=mode == "batch",
+            2,
             layout=None if given_on == "node" else layout,
         )
         for number, layout in enumerate(layouts)
@@ -96,8 +89,8 @@ def test_bare_dataset_takes_the_layout_of_its_node(bridge: Bridge) -> None:
 
 @requirement("INPUT-008")
 def test_one_input_for_several_pipelines(bridge: Bridge) -> None:
-    """What one pipeline fills in of an `Input` does not stick to it."""
-    shared = wrapped(bridge, "sample", noise("uint8", (4, 3, 2, 2)))
+    """An `Input` does not keep the layout that it took from one pipeline."""
+    shared = bridge.api.experimental.Input(by_sample(bridge, noise("uint8", (4, 3, 2, 2))))
     for layouts in (["HWC", "CHW"], ["DHW", "HWC"]):
         dataset = layouts_seen(bridge, {"x": shared, "y": shared}, [*layouts])
         expect_all(bridge, dataset, [tuple(map(spelled, layouts))] * 2, f"nodes with {layouts}")
@@ -111,7 +104,7 @@ def test_no_layout_is_made_up(bridge: Bridge) -> None:
 
     samples = noise("uint8", (2, 4, 4, 3))
     inputs = {
-        "x": wrapped(bridge, "sample", samples, layout="HWC"),
+        "x": as_input(bridge, "sample", samples, 2, layout="HWC"),
         "y": by_sample(bridge, samples),
     }
     dataset = bridge.dataset(bridge.pipeline(graph, 2), (tf.int64,) * 2, inputs=inputs)
@@ -124,7 +117,7 @@ def test_no_layout_is_made_up(bridge: Bridge) -> None:
 @cases("mode", MODES)
 def test_wrong_layout(bridge: Bridge, mode: str, flaw: str) -> None:
     layout = {"differs": "CHW", "too_long": "FHWC", "too_short": "HW"}[flaw]
-    fed = wrapped(bridge, mode, noise("uint8", (8, 3, 3, 3)), batch=mode == "batch", layout=layout)
+    fed = as_input(bridge, mode, noise("uint8", (8, 3, 3, 3)), 2, layout=layout)
     node = {"layout": "HWC" if flaw == "differs" else None}
     with refused(f"layout {layout} for samples of rank 3, with {node} on the node"):
         bridge.take(echo(bridge, {"x": fed}, ["uint8"], 2, node=node), 1)
@@ -161,7 +154,7 @@ def test_repeat_last_is_refused_or_right(bridge: Bridge) -> None:
 @cases("depth", (1, 2, 8))
 @cases("mode", MODES)
 def test_elements_outlive_their_use(bridge: Bridge, mode: str, depth: int) -> None:
-    """The pipeline is slower than its feed, so memory that is freed early gets newer elements."""
+    """The pipeline is slower than its feed, so newer elements overwrite memory freed early."""
     samples = noise("int32", (48, 16, 256))
 
     def graph() -> Any:
@@ -201,7 +194,7 @@ def test_node_placement(bridge: Bridge, mode: str, node_device: str, option: str
 
 @requirement("INPUT-004")
 def test_input_as_an_argument_of_an_operator(bridge: Bridge) -> None:
-    """The documentation's example, with an operator that NumPy can follow."""
+    """The documentation's example, with an operator that NumPy can reproduce."""
     images, lengths = noise("uint8", (6, 5, 3)), np.repeat(np.array([2, 5, 1], "int32"), 2)
 
     def graph() -> Any:

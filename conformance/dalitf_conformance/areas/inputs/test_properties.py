@@ -1,21 +1,21 @@
-"""Generated inputs against NumPy."""
+"""Generated inputs, compared with NumPy."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from hypothesis import strategies as st
 
-from dalitf_conformance.areas.inputs.feeding import (
+from dalitf_conformance.support.arrays import DTYPES, noise
+from dalitf_conformance.support.bridge import Bridge
+from dalitf_conformance.support.executors import Executor
+from dalitf_conformance.support.inputs import (
     MODES,
     as_input,
     echo,
     expect_all,
-    listed,
+    listed_batches,
     whole_batches,
 )
-from dalitf_conformance.support.arrays import DTYPES, noise
-from dalitf_conformance.support.bridge import Bridge
-from dalitf_conformance.support.executors import Executor
 from dalitf_conformance.support.marks import requirement
 from dalitf_conformance.support.properties import ForAll
 
@@ -46,8 +46,8 @@ def test_any_inputs(bridge: Bridge, for_all: ForAll) -> None:
         feeds, batch_size = case["feeds"], case["batch_size"]
         data, inputs = [], {}
         for seed, feed in enumerate(feeds):
-            stray = seed % batch_size if feed.mode == "sample" else 0
-            count = (case["steps"] + feed.spare) * batch_size + stray
+            extra = seed % batch_size if feed.mode == "sample" else 0
+            count = (case["steps"] + feed.spare) * batch_size + extra
             data.append(noise(feed.dtype, (count, *feed.shape), seed))
             inputs[f"in{-seed}"] = as_input(bridge, feed.mode, data[-1], batch_size)
         dtypes = [feed.dtype for feed in feeds]
@@ -68,7 +68,7 @@ def test_any_batches(bridge: Bridge, for_all: ForAll) -> None:
     def holds(case: dict[str, Any]) -> None:
         dtype = case["dtype"]
         batches = [noise(dtype, shape, seed) for seed, shape in enumerate(case["shapes"])]
-        inputs = {"x": bridge.api.experimental.Input(bridge.feed(listed(batches)), batch=True)}
+        inputs = {"x": listed_batches(bridge, batches)}
         dataset = echo(bridge, inputs, [dtype], 9, executor=case["executor"])
         expect_all(bridge, dataset, [(batch,) for batch in batches])
 

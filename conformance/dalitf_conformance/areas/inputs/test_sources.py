@@ -1,4 +1,4 @@
-"""An external source with `source=` behaves as it does in DALI alone."""
+"""An external source with `source=` behaves as it does in standalone DALI."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,7 +9,11 @@ import tensorflow as tf
 from nvidia.dali import fn
 
 from dalitf_conformance.areas.inputs import sources
-from dalitf_conformance.areas.inputs.feeding import (
+from dalitf_conformance.areas.inputs.sources import BATCH_SIZE, INDEXED, RESTARTABLE, SEQUENTIAL
+from dalitf_conformance.support.arrays import DTYPES, Array, Batch, noise
+from dalitf_conformance.support.bridge import CPU, Bridge, Dataset
+from dalitf_conformance.support.expect import expect_batches, refused, refused_or_right
+from dalitf_conformance.support.inputs import (
     MODES,
     by_sample,
     expect_all,
@@ -17,10 +21,6 @@ from dalitf_conformance.areas.inputs.feeding import (
     padded,
     whole_batches,
 )
-from dalitf_conformance.areas.inputs.sources import BATCH_SIZE, INDEXED, RESTARTABLE, SEQUENTIAL
-from dalitf_conformance.support.arrays import DTYPES, Array, Batch, noise
-from dalitf_conformance.support.bridge import CPU, Bridge, Dataset
-from dalitf_conformance.support.expect import expect_batches, refused, refused_or_right
 from dalitf_conformance.support.marks import cases, gpu_only, requirement
 from dalitf_conformance.support.oracles import standalone
 

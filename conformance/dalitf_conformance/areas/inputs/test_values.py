@@ -4,7 +4,11 @@ import numpy as np
 import tensorflow as tf
 from nvidia.dali import fn, types
 
-from dalitf_conformance.areas.inputs.feeding import (
+from dalitf_conformance.support.arrays import DTYPES, noise
+from dalitf_conformance.support.bridge import Bridge
+from dalitf_conformance.support.data import image_folder, picture, read
+from dalitf_conformance.support.expect import expect_batches, refused_or_right
+from dalitf_conformance.support.inputs import (
     MODES,
     as_input,
     by_sample,
@@ -12,14 +16,11 @@ from dalitf_conformance.areas.inputs.feeding import (
     expect_all,
     expect_echo,
     listed,
+    listed_batches,
     padded,
     split,
     whole_batches,
 )
-from dalitf_conformance.support.arrays import DTYPES, noise
-from dalitf_conformance.support.bridge import Bridge
-from dalitf_conformance.support.data import image_folder, picture, read
-from dalitf_conformance.support.expect import expect_batches, refused_or_right
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import cycled
 from dalitf_conformance.support.signatures import assorted, samples_of
@@ -86,7 +87,7 @@ def test_float64_is_refused_or_right(bridge: Bridge, mode: str) -> None:
 def test_batches_of_varying_size(bridge: Bridge) -> None:
     sizes = (3, 8, 1, 8, 8, 2, 7, 1, 1, 5)
     batches = [noise("int32", (size, 1 + step % 3), step) for step, size in enumerate(sizes)]
-    inputs = {"x": bridge.api.experimental.Input(bridge.feed(listed(batches)), batch=True)}
+    inputs = {"x": listed_batches(bridge, batches)}
     expect_all(bridge, echo(bridge, inputs, ["int32"], 8), [(batch,) for batch in batches])
 
 
@@ -106,7 +107,7 @@ def test_short_last_batch_of_several_inputs(bridge: Bridge) -> None:
 
 @requirement("INPUT-002")
 def test_short_batches_under_declared_shapes(bridge: Bridge) -> None:
-    """Squeezing may be refused for a batch that is short of `batch_size`, but never wrong."""
+    """A plugin may refuse to squeeze a short batch, but must not give it a wrong shape."""
     samples = noise("int32", (9, 3, 1))
     inputs = {"x": as_input(bridge, "batch", samples, 4)}
     pipeline = bridge.pipeline(lambda: fn.external_source(name="x"), 4)
@@ -178,7 +179,7 @@ def test_encoded_images(cpu_bridge: Bridge) -> None:
 @requirement("INPUT-004")
 @cases("count", (2, 3, 24))
 def test_several_inputs(bridge: Bridge, count: int) -> None:
-    """The order of the names is neither the dictionary's, nor the graph's, nor the alphabet's."""
+    """The names have different orders in the dictionary, in the graph and in the alphabet."""
     names = [f"in{(5 * number + 1) % count}" for number in range(count)]
     data = {name: noise("int64", (12, 2), seed) for seed, name in enumerate(names)}
     inputs = {

@@ -1,4 +1,4 @@
-"""Running the `Dali` op in a session, and the arrays that stand for a sparse tensor."""
+"""Running the `Dali` op in a session, and the arrays that represent a sparse tensor."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -38,7 +38,7 @@ def raw_op(bridge: Bridge, serialized: bytes, dtypes: Sequence[Any], **options: 
 
 
 def in_session(make_outputs: Callable[[], Any], steps: int) -> list[Batch]:
-    """So many runs of the outputs, in a new graph. A sparse output gives three arrays."""
+    """Runs the outputs `steps` times in a new graph. A sparse output gives three arrays."""
     with tf.Graph().as_default():
         outputs = make_outputs()
         with tf.compat.v1.Session() as session:
@@ -72,7 +72,7 @@ def expect_outputs(
     steps: int = 3,
     **options: Any,
 ) -> None:
-    """Each output's samples, read round and round, arrive dense or sparse as marked."""
+    """Each output's samples, which a reader repeats, arrive dense or sparse as marked."""
     marked = list(zip(outputs, sparse, strict=True))
 
     def expected(step: int) -> Batch:

@@ -1,4 +1,4 @@
-"""Declared shapes and types against what the pipeline gives."""
+"""Declared shapes and types, compared with the outputs of the pipeline."""
 
 import tensorflow as tf
 

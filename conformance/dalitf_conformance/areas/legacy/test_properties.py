@@ -1,4 +1,4 @@
-"""Generated signatures against NumPy."""
+"""Generated signatures, compared with NumPy."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Sparse outputs, which exist on the CPU alone."""
+"""Sparse outputs, which exist only on the CPU."""
 
 from collections.abc import Sequence
 
@@ -20,7 +20,7 @@ from dalitf_conformance.support.marks import cases, requirement
 
 
 def uneven(dtype: str, rank: int, seed: int = 0) -> list[Array]:
-    """Samples of which now one and now another is the largest, along each axis."""
+    """Samples of varying shapes. The largest one differs from axis to axis."""
     return shaped(dtype, (1 + noise("uint8", (7, rank), seed) % 4).tolist(), seed)
 
 

@@ -30,7 +30,7 @@ OTHERS = tuple(
 
 
 def lay_out(folder: Path, good: Iterable[str] = (), broken: Iterable[str] = ()) -> Path:
-    """The loader's copy, beside copies of the subject's library and files that do not load."""
+    """Copies the loader to `folder`, with copies of the library and files that do not load."""
     subject = context.current().subject
     assert subject.loader is not None, "the subject has no loader"
     assert subject.library is not None, "the subject's loader mapped no library"
@@ -68,7 +68,7 @@ def libraries_in_use(folder: Path) -> list[str]:
 
 
 def libraries_loaded_by(loader: Path) -> list[str]:
-    """What the copy maps, in a process that has no plugin yet."""
+    """The libraries that the copy loads, in a process that has no plugin yet."""
     return context.current().in_new_process(partial(_load, loader), with_subject=False)
 
 

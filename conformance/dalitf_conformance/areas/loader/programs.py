@@ -1,4 +1,4 @@
-"""Programs for a new interpreter, in which the order of imports is still open."""
+"""Programs for a new interpreter, which can choose the order of imports."""
 
 import importlib
 import runpy

@@ -1,4 +1,4 @@
-"""Which library the loader takes, and what it raises when none loads."""
+"""Which library the loader chooses, and what it raises when none loads."""
 
 import os
 from functools import partial
@@ -20,7 +20,7 @@ from dalitf_conformance.support.expect import expect_equal, refused
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_harness import context
 
-# The libraries that load, those that do not, and the one to take.
+# The libraries that load, those that do not, and the one to choose.
 PREFERENCES = {
     "current": ((*OTHERS[:2], CURRENT, EXACT, *OTHERS[2:]), (), CURRENT),
     "exact": ((*OTHERS[:2], EXACT, *OTHERS[2:]), (), EXACT),

@@ -1,4 +1,4 @@
-"""Pipelines that fail at chosen steps, and what an iterator makes of them."""
+"""Pipelines that fail at chosen steps, and the result of each step of an iterator."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from dalitf_conformance.support.expect import REFUSALS, expect_batches, expect_e
 from dalitf_harness import context
 
 BATCH_SIZE = 2
-# DALI fails to make the batch; or it makes one that is no tensor, or not the declared one.
+# An operator fault stops DALI from making the batch. An output fault gives it a wrong shape.
 OPERATOR_FAULTS = ("corrupt_image", "bad_operand")
 OUTPUT_FAULTS = ("non_uniform", "wrong_shape")
 StepResult = Batch | Exception | None
@@ -29,7 +29,7 @@ _SHAPE = (4, 6, 3)
 class FailingPipeline:
     """`steps` batches of labels and pictures, of which those numbered in `bad` have the fault.
 
-    The fault is in the last output, so that it strikes with the batch half handed over.
+    The fault is in the last output, so that it occurs when part of the batch is already copied.
     """
 
     fault: str

@@ -1,4 +1,4 @@
-"""An error in mid-stream reaches the caller, and spoils nothing else."""
+"""An error in mid-stream reaches the caller, and affects nothing else."""
 
 from pathlib import Path
 
@@ -32,7 +32,7 @@ executors = cases("executor", EXECUTORS)
 @executors
 @cases("fault", OPERATOR_FAULTS)
 def test_error_is_raised(bridge: Bridge, fault: str, executor: str) -> None:
-    """The older executors report an error as soon as it happens, which may be a queue early."""
+    """The older executors report an error as soon as it happens, up to a queue depth too early."""
     for step in (0, 1, 2, 11):
         what = f"{fault} in batch {step}"
         context.note(what)
@@ -40,8 +40,8 @@ def test_error_is_raised(bridge: Bridge, fault: str, executor: str) -> None:
         iterator = bridge.iterate(faulty.dataset(bridge, Executor(executor)))
         batches, outcome = until_error(bridge, iterator, step + 1)
         expect_error(outcome, what)
-        owed = max(len(batches), step if executor == "dynamic" else step - 5)
-        expect_batches(batches, faulty.good_batches()[:owed], what)
+        required = max(len(batches), step if executor == "dynamic" else step - 5)
+        expect_batches(batches, faulty.good_batches()[:required], what)
 
 
 @requirement("ROBUST-005")

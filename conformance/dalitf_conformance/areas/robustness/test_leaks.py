@@ -6,20 +6,20 @@ from typing import Any
 import tensorflow as tf
 
 from dalitf_conformance.areas.robustness.faults import FailingPipeline, attempt
-from dalitf_conformance.areas.robustness.feeding import INPUT_MODES, fed
 from dalitf_conformance.areas.robustness.usage import meters
 from dalitf_conformance.support.arrays import noise
 from dalitf_conformance.support.bridge import Bridge, Dataset
 from dalitf_conformance.support.delivery import delivering, dtypes_of, readers
 from dalitf_conformance.support.executors import Executor
 from dalitf_conformance.support.growth import expect_flat
+from dalitf_conformance.support.inputs import INPUT_MODES, fed
 from dalitf_conformance.support.marks import applies, cases, requirement
 
 SAMPLES = noise("float32", (5, 16, 16))
 OUTPUTS = [SAMPLES, noise("int64", (3, 2))]
 STEPS = 400
 ITERATORS = 6
-# Half of the smallest block that malloc hands out.
+# Half of the smallest block that malloc allocates.
 BYTES_PER_STEP = 16
 BYTES_PER_ITERATOR = 1024
 # With no plugin at all, a pipeline on a GPU leaves 4 to 5 KiB behind, and the first ones more.
@@ -96,7 +96,7 @@ def test_no_leak_over_iterators(bridge: Bridge, kind: str) -> None:
 
 @requirement("ROBUST-016")
 def test_no_leak_over_datasets(bridge: Bridge) -> None:
-    """Of one pipeline, because TensorFlow keeps a kernel for each different one."""
+    """It uses one pipeline, because TensorFlow keeps a kernel for each different one."""
     pipeline = readers(bridge, OUTPUTS, 2)
     _expect_flat_iterators(
         bridge, lambda n: bridge.take(bridge.dataset(pipeline, dtypes_of(OUTPUTS)), n)
@@ -139,7 +139,7 @@ def test_no_leak_over_sessions_of_the_legacy_op(cpu_bridge: Bridge) -> None:
 @requirement("ROBUST-016")
 @applies(dali=">=1.53")
 def test_no_leak_over_restores(cpu_bridge: Bridge) -> None:
-    """By the ops that `tf.train.Checkpoint` uses, without the records that it keeps."""
+    """It calls the ops directly, because `tf.train.Checkpoint` keeps records of its own."""
     pipeline = readers(cpu_bridge, OUTPUTS, 2, enable_checkpointing=True)
     iterator: Any = cpu_bridge.iterate(cpu_bridge.dataset(pipeline, dtypes_of(OUTPUTS)))
 

@@ -1,4 +1,4 @@
-"""Runs that are long enough for a counter to wrap, or a ring to slip."""
+"""Runs that are long enough to overflow a counter, or to show an error in a ring buffer."""
 
 import os
 from collections.abc import Iterator
@@ -7,17 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from dalitf_conformance.areas.robustness.feeding import INPUT_MODES, fed
 from dalitf_conformance.support.arrays import noise
 from dalitf_conformance.support.bridge import Bridge, Dataset
 from dalitf_conformance.support.delivery import delivering
 from dalitf_conformance.support.executors import Executor
 from dalitf_conformance.support.expect import expect_batches, expect_equal
+from dalitf_conformance.support.inputs import INPUT_MODES, fed
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import cycled
 from dalitf_harness import context
 
-# A prime, so that a slip by a round number of steps shows.
+# A prime, so that an offset of a round number of steps changes the data.
 SAMPLES = noise("int64", (61, 2))
 CHUNK = 1100
 
@@ -70,7 +70,7 @@ def test_long_run_step_by_step(bridge: Bridge) -> None:
 
 @requirement("ROBUST-017")
 def test_steps_are_silent(bridge: Bridge, folder: Path) -> None:
-    """The first steps may announce something, once."""
+    """The first steps may print a message once."""
     datasets = [delivering(bridge, [SAMPLES], 2), fed(bridge, SAMPLES, 2, "samples", Executor())]
     for iterator in map(bridge.iterate, datasets):
         bridge.step(iterator, 4)

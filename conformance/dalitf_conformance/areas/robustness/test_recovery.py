@@ -1,6 +1,7 @@
 """Good batches after bad ones.
 
-Every executor survives a batch that the plugin refuses; only the dynamic one an operator's error.
+Every executor continues after the plugin refuses a batch. Only the dynamic executor continues
+after an operator's error.
 """
 
 from hypothesis import strategies as st
@@ -19,8 +20,8 @@ from dalitf_conformance.support.properties import ForAll
 from dalitf_harness import context
 
 MANY = (1, 3, 5, 6, 7, 8, 9, 12)
-# Each step has this afresh, and needs a hundredth of it. Starting CUDA could take longer.
-known_hang = time_limit(0.5)
+# The limit is for each step, which needs a hundredth of it. Starting CUDA could take longer.
+short_limit = time_limit(0.5)
 
 
 def _expect_ignored(bridge: Bridge, faulty: FailingPipeline, executor: Executor) -> None:
@@ -62,7 +63,7 @@ def test_many_errors(bridge: Bridge, fault: str) -> None:
 
 @requirement("ROBUST-008")
 @cpu_only
-@known_hang
+@short_limit
 def test_many_errors_without_dynamic_executor(cpu_bridge: Bridge) -> None:
     expect_recovery(cpu_bridge, FailingPipeline("non_uniform", MANY), Executor("pipelined"))
 
@@ -77,6 +78,6 @@ def test_errors_ignored(cpu_bridge: Bridge, fault: str) -> None:
 @requirement("ROBUST-010")
 @needs_dynamic
 @cpu_only
-@known_hang
+@short_limit
 def test_many_errors_ignored(cpu_bridge: Bridge) -> None:
     _expect_ignored(cpu_bridge, FailingPipeline("non_uniform", MANY), Executor("dynamic"))

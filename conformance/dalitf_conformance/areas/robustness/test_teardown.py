@@ -9,12 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 from dalitf_conformance.areas.robustness import unfinished
 from dalitf_conformance.areas.robustness.faults import FailingPipeline, attempt
-from dalitf_conformance.areas.robustness.feeding import INPUT_MODES, fed
 from dalitf_conformance.support.arrays import noise
 from dalitf_conformance.support.bridge import Bridge, Dataset
 from dalitf_conformance.support.delivery import delivering
 from dalitf_conformance.support.executors import EXECUTORS, Executor
 from dalitf_conformance.support.expect import expect_batches
+from dalitf_conformance.support.inputs import INPUT_MODES, fed
 from dalitf_conformance.support.marks import cases, requirement, time_limit
 from dalitf_conformance.support.oracles import cycled
 from dalitf_harness import context
@@ -84,7 +84,7 @@ def test_dropped_under_prefetch(cpu_bridge: Bridge) -> None:
 @requirement("ROBUST-012")
 @time_limit(60)
 def test_alive_at_exit() -> None:
-    """In a real interpreter, since a forked child never runs destructors and exit handlers."""
+    """It needs a new interpreter: a forked child runs no destructors and exit handlers."""
     here = context.current()
     ended = subprocess.run(
         [sys.executable, "-m", unfinished.__name__],
@@ -93,7 +93,7 @@ def test_alive_at_exit() -> None:
         capture_output=True,
         check=False,
     )
-    finished = unfinished.LAST_WORDS.encode() in ended.stdout
+    finished = unfinished.FINAL_MESSAGE.encode() in ended.stdout
     if ended.returncode or not finished:
         raise AssertionError(
             f"a program that ends with live iterators: expected exit status 0, got "
@@ -113,7 +113,7 @@ def test_iterator_outlives_its_dataset(bridge: Bridge, source: str) -> None:
 
     iterator = bridge.iterate(dataset(seed=1))
     gc.collect()
-    # Another dataset takes over whatever memory was let go.
+    # Another dataset reuses any memory that was freed.
     bridge.take(dataset(seed=2), 2)
     expected = cycled(noise("float32", (5, 64, 64), seed=1), batch_size=2, steps=8)
     expect_batches(bridge.step(iterator, 8), expected)

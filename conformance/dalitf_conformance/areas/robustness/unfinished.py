@@ -4,14 +4,14 @@ import pickle
 import sys
 from typing import Any
 
-from dalitf_conformance.areas.robustness.feeding import fed
 from dalitf_conformance.support.arrays import noise
 from dalitf_conformance.support.bridge import current_bridge
 from dalitf_conformance.support.delivery import delivering
 from dalitf_conformance.support.executors import Executor
+from dalitf_conformance.support.inputs import fed
 from dalitf_harness import context
 
-LAST_WORDS = "The program has come to its end."
+FINAL_MESSAGE = "The program has finished."
 
 
 def leave_running() -> list[Any]:
@@ -29,4 +29,4 @@ def leave_running() -> list[Any]:
 if __name__ == "__main__":
     context.enter(pickle.load(sys.stdin.buffer))
     alive = leave_running()
-    print(LAST_WORDS)
+    print(FINAL_MESSAGE)

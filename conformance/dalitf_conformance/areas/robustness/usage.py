@@ -1,4 +1,4 @@
-"""What this process holds of the host."""
+"""The memory, threads and file descriptors that this process uses."""
 
 import ctypes
 import os

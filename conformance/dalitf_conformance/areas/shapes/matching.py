@@ -1,4 +1,4 @@
-"""The documented rule for fitting a batch to a declared shape, worked out by trying every way."""
+"""The documented rule for fitting a batch to a declared shape, computed by trying every way."""
 
 from collections.abc import Sequence
 from itertools import combinations

@@ -18,7 +18,7 @@ from dalitf_conformance.support.expect import (
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import cycled
 
-# Only squeezing turns these into the declared shapes, so a declaration that is ignored shows.
+# Only squeezing turns these into the declared shapes, so a check fails if they are ignored.
 OUTPUTS = [noise("uint8", (5, 4, 1)), noise("int32", (5, 1))]
 SHAPES = ((2, 4), (2,))
 SPELLINGS = {

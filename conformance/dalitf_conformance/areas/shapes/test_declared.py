@@ -1,4 +1,4 @@
-"""Shapes that are declared as the pipeline has them, in whole, in part or not at all."""
+"""Declared shapes that match the pipeline's: fully known, partly known or absent."""
 
 import tensorflow as tf
 from hypothesis import strategies as st

@@ -3,7 +3,6 @@
 import tensorflow as tf
 from hypothesis import assume
 from hypothesis import strategies as st
-from nvidia.dali import fn
 
 from dalitf_conformance.areas.shapes.cases import ShapeCase
 from dalitf_conformance.areas.shapes.matching import Declared, Shape, fits
@@ -13,12 +12,13 @@ from dalitf_conformance.support.bridge import Bridge
 from dalitf_conformance.support.data import read_with_one_odd
 from dalitf_conformance.support.delivery import delivering
 from dalitf_conformance.support.expect import expect_batches, refused
+from dalitf_conformance.support.inputs import by_batch, echo
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import cycled
 from dalitf_conformance.support.properties import ForAll
 from dalitf_harness import context
 
-MISFITS: dict[str, tuple[Shape, list[Declared]]] = {
+MISMATCHES: dict[str, tuple[Shape, list[Declared]]] = {
     "batch": ((4, 3), [(3, 3), (5, 3), (1, 3), (8, None), (3,)]),
     "batch-of-one": ((1, 3), [(2, 3), (4,), (3, 1), ()]),
     "same-volume": ((2, 3, 4), [(2, 4, 3), (3, 2, 4), (2, 12), (6, 4), (24,), (2, 3, 2, 2)]),
@@ -31,23 +31,23 @@ MISFITS: dict[str, tuple[Shape, list[Declared]]] = {
 
 
 @requirement("SHAPE-003")
-@cases("kind", MISFITS)
+@cases("kind", MISMATCHES)
 def test_misfit(bridge: Bridge, kind: str) -> None:
-    actual, declarations = MISFITS[kind]
-    fitting = ShapeCase(bridge, actual)
+    actual, declarations = MISMATCHES[kind]
+    case = ShapeCase(bridge, actual)
     for declared in declarations:
-        fitting.expect_refusal(declared)
+        case.expect_refusal(declared)
 
 
 @requirement("SHAPE-003")
 @cases("others", ["known", "unknown"])
 def test_one_wrong_extent(bridge: Bridge, others: str) -> None:
     actual = (2, 3, 2, 4, 3, 2, 3, 2)
-    fitting = ShapeCase(bridge, actual)
+    case = ShapeCase(bridge, actual)
     for axis, extent in enumerate(actual):
         declared: list[int | None] = [*actual] if others == "known" else [None] * len(actual)
         declared[axis] = extent + (1 if others == "known" else -1)
-        fitting.expect_refusal(tuple(declared))
+        case.expect_refusal(tuple(declared))
 
 
 @requirement("SHAPE-003")
@@ -89,22 +89,20 @@ def test_misfit_at_a_late_step(cpu_bridge: Bridge) -> None:
 
 @requirement("SHAPE-003")
 def test_misfit_on_every_path(cpu_bridge: Bridge) -> None:
-    for setup in on_every_path():
-        shapes, position = setup.shapes, 4 * setup.turn % len(DTYPES)
+    for case in on_every_path():
+        shapes, position = case.shapes, 4 * case.turn % len(DTYPES)
         *outer, last = shapes[position] or ()
         shapes[position] = (*outer, (last or 0) + 1)
-        context.note(what := f"output {position} of {setup} declared as {shapes[position]}")
+        context.note(what := f"output {position} of {case} declared as {shapes[position]}")
         with refused(what):
-            cpu_bridge.take(setup.dataset(cpu_bridge, shapes=shapes), 1)
+            cpu_bridge.take(case.dataset(cpu_bridge, shapes=shapes), 1)
 
 
 @requirement("SHAPE-003")
 def test_short_last_batch_misfits_a_full_one(bridge: Bridge) -> None:
     samples = noise("int32", (6, 3))
-    batches = bridge.feed(tf.data.Dataset.from_tensor_slices(samples).batch(4))
-    inputs = {"x": bridge.api.experimental.Input(batches, batch=True)}
-    pipeline = bridge.pipeline(lambda: fn.external_source(name="x", device=bridge.device.kind), 4)
-    iterator = bridge.iterate(bridge.dataset(pipeline, tf.int32, (4, 3), inputs=inputs))
+    inputs = {"x": by_batch(bridge, samples, 4)}
+    iterator = bridge.iterate(echo(bridge, inputs, ["int32"], 4, shapes=((4, 3),)))
     expect_batches(bridge.step(iterator, 1), [(samples[:4],)])
     with refused("a last batch of shape (2, 3) declared as (4, 3)"):
         bridge.step(iterator, 1)

@@ -76,8 +76,8 @@ def test_squeezed_axis_moves_between_batches(bridge: Bridge) -> None:
 def test_any_squeeze(bridge: Bridge, for_all: ForAll) -> None:
     def holds(case: tuple[str, list[tuple[int, str]]]) -> None:
         dtype, axes = case
-        actual = [1 if fate == "dropped" else extent for extent, fate in axes]
-        declared = [n if fate == "known" else None for n, fate in axes if fate != "dropped"]
+        actual = [1 if role == "dropped" else extent for extent, role in axes]
+        declared = [n if role == "known" else None for n, role in axes if role != "dropped"]
         assume(len(declared) < len(actual) and len(ways := fits(actual, declared)) == 1)
         ShapeCase(bridge, actual, dtype).expect(tuple(declared), ways[0])
 

@@ -23,7 +23,7 @@ SERIES: dict[str, tuple[list[Shape], Declared]] = {
     "rank": ([(2,), (2, 3), (), (1, 2, 1)], None),
 }
 # The shapes of one batch's samples.
-RAGGED: dict[str, list[Shape]] = {
+NON_UNIFORM: dict[str, list[Shape]] = {
     "first-smaller": [(2, 4), (3, 4), (3, 4)],
     "first-larger": [(4, 4), (3, 4), (3, 4)],
     "middle": [(3, 4), (2, 4), (3, 4)],
@@ -70,9 +70,9 @@ def test_any_variation(bridge: Bridge, for_all: ForAll) -> None:
 
 
 @requirement("SHAPE-009")
-@cases("kind", RAGGED)
+@cases("kind", NON_UNIFORM)
 def test_non_uniform(bridge: Bridge, kind: str) -> None:
-    shapes = RAGGED[kind]
+    shapes = NON_UNIFORM[kind]
     size = len(shapes)
     for declared in (None, (size, *shapes[0])):
         with refused(f"samples of the shapes {sorted(set(shapes))} declared as {declared}"):

@@ -1,4 +1,4 @@
-"""The values that a conversion on the way would change."""
+"""Values that a conversion to another type would change."""
 
 import numpy as np
 
@@ -22,7 +22,7 @@ _FLOAT32_BITS = (
 
 
 def extremes(dtype: str) -> Array:
-    """Every value of a type of up to 16 bits; of a wider one, the edges."""
+    """Every value of a type of up to 16 bits, or the boundary values of a wider type."""
     if dtype == "bool":
         return np.array([False, True])
     if dtype == "float32":

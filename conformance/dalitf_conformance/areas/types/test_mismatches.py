@@ -20,8 +20,8 @@ from dalitf_conformance.support.properties import ForAll
 from dalitf_conformance.support.signatures import OutputSpec, assorted, samples_of, signatures
 from dalitf_harness import context
 
-# For each type outside the 11, the supported one that it is most easily taken for.
-LOOKALIKES = {
+# For each type outside the 11, the supported one that it is most easily confused with.
+SIMILAR_TYPES = {
     "float64": "float32",
     "bfloat16": "float16",
     "string": "uint8",
@@ -43,7 +43,7 @@ def expect_refused(
 @requirement("TYPE-002")
 @cases("produced", DTYPES)
 def test_mismatch(bridge: Bridge, produced: str) -> None:
-    # Every type can hold these values, so not even a lossless cast is let through.
+    # Every type can hold these values, so the check also detects a lossless cast.
     pipeline = readers(bridge, [numbered(2, (8,), produced)], 2)
     for declared in DTYPES:
         if declared != produced:
@@ -84,12 +84,12 @@ def test_mismatch_at_a_late_step(cpu_bridge: Bridge) -> None:
 
 @requirement("TYPE-002")
 def test_mismatch_on_every_path(cpu_bridge: Bridge) -> None:
-    for setup in on_every_path():
-        dtypes, position = setup.dtypes, 4 * setup.turn % len(DTYPES)
+    for case in on_every_path():
+        dtypes, position = case.dtypes, 4 * case.turn % len(DTYPES)
         dtypes[position] = dtypes[position - 1]
-        context.note(what := f"output {position} of {setup} declared as {dtypes[position]}")
+        context.note(what := f"output {position} of {case} declared as {dtypes[position]}")
         with refused(what):
-            cpu_bridge.take(setup.dataset(cpu_bridge, dtypes=dtypes), 1)
+            cpu_bridge.take(case.dataset(cpu_bridge, dtypes=dtypes), 1)
 
 
 @requirement("TYPE-002")
@@ -137,8 +137,8 @@ def test_float64_declared_as_another(bridge: Bridge) -> None:
 
 
 @requirement("TYPE-005")
-@cases("declared", LOOKALIKES)
+@cases("declared", SIMILAR_TYPES)
 def test_declared_as_unsupported(bridge: Bridge, declared: str) -> None:
-    produced = LOOKALIKES[declared]
+    produced = SIMILAR_TYPES[declared]
     pipeline = readers(bridge, [numbered(2, (8,), produced)], 2)
     expect_refused(bridge, pipeline, [declared], f"{produced} declared as {declared}")

@@ -1,4 +1,4 @@
-"""Values cross the bridge unchanged."""
+"""Values arrive in TensorFlow unchanged."""
 
 from typing import Any
 
@@ -74,7 +74,7 @@ def test_computed_by_operators(bridge: Bridge) -> None:
 @requirement("TYPE-001")
 @cases("scale", SCALES)
 def test_every_type_at_scale(bridge: Bridge, scale: str) -> None:
-    """A fault may need one type, one rank or a late output to meet a large number."""
+    """Some faults need a large size together with a certain type, rank or output position."""
     batch_size, steps, options = SCALES[scale]
 
     def graph() -> list[Any]:

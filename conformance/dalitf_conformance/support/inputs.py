@@ -1,6 +1,6 @@
-"""Input datasets, pipelines that pass them through, and the batches that should come out."""
+"""Builds datasets that are fed by input datasets, and the batches that they should yield."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,15 +8,17 @@ import tensorflow as tf
 from nvidia.dali import fn
 
 from dalitf_conformance.support.arrays import Array, Batch
-from dalitf_conformance.support.bridge import Bridge, Dataset
+from dalitf_conformance.support.bridge import CPU, Bridge, Dataset
 from dalitf_conformance.support.executors import Executor
 from dalitf_conformance.support.expect import expect_batches
 
+# Whether an element of an input is a sample or a batch. Check IDs use both spellings.
 MODES = ("sample", "batch")
+INPUT_MODES = ("samples", "batches")
 
 
 def listed(elements: Sequence[Array]) -> Dataset:
-    """A dataset of the arrays, whose shapes may differ. It costs a fraction of a generator."""
+    """A dataset of the arrays, whose shapes may differ. It is much faster than a generator."""
     return tf.data.experimental.from_list(list(elements))
 
 
@@ -26,22 +28,38 @@ def split(samples: Array, batch_size: int) -> list[Array]:
 
 
 def whole_batches(*inputs: Array, batch_size: int) -> list[Batch]:
-    """What per-sample inputs give: they end with the shortest, and drop a short batch."""
+    """The batches of per-sample inputs. The shortest input ends them; a short batch is dropped."""
     count = min(map(len, inputs)) // batch_size * batch_size
     return list(zip(*(split(samples[:count], batch_size) for samples in inputs), strict=True))
 
 
-def by_sample(bridge: Bridge, samples: Array) -> Dataset:
-    return bridge.feed(tf.data.Dataset.from_tensor_slices(samples))
+def as_input(
+    bridge: Bridge, mode: str, samples: Array | Dataset, batch_size: int, **options: Any
+) -> Any:
+    """A value for `input_datasets` that feeds the samples one by one or in batches.
+
+    `options` are those of `Input`. A per-sample input without options is a bare dataset.
+    """
+    with tf.device(CPU.name):
+        if not isinstance(samples, tf.data.Dataset):
+            samples = tf.data.Dataset.from_tensor_slices(samples)
+        if mode in ("batch", "batches"):
+            samples, options = samples.batch(batch_size), {"batch": True, **options}
+        elements = bridge.feed(samples)
+    return bridge.api.experimental.Input(elements, **options) if options else elements
 
 
-def by_batch(bridge: Bridge, samples: Array, batch_size: int) -> Any:
-    batches = tf.data.Dataset.from_tensor_slices(samples).batch(batch_size)
-    return bridge.api.experimental.Input(bridge.feed(batches), batch=True)
+def by_sample(bridge: Bridge, samples: Array | Dataset) -> Dataset:
+    return as_input(bridge, "sample", samples, 1)
 
 
-def as_input(bridge: Bridge, mode: str, samples: Array, batch_size: int) -> Any:
-    return by_batch(bridge, samples, batch_size) if mode == "batch" else by_sample(bridge, samples)
+def by_batch(bridge: Bridge, samples: Array | Dataset, batch_size: int) -> Any:
+    return as_input(bridge, "batch", samples, batch_size)
+
+
+def listed_batches(bridge: Bridge, batches: Sequence[Array]) -> Any:
+    """A batched input of the given batches, which may differ in size and shape."""
+    return as_input(bridge, "sample", listed(batches), 1, batch=True)
 
 
 def echo(
@@ -52,6 +70,8 @@ def echo(
     *,
     node: Mapping[str, Any] | None = None,
     executor: Executor | None = None,
+    shapes: Any = None,
+    **pipeline_options: Any,
 ) -> Dataset:
     """A dataset whose outputs are its inputs. `node` has the external sources' options."""
     executor = executor or Executor()
@@ -60,20 +80,31 @@ def echo(
         lambda: [fn.external_source(name=name, **node) for name in inputs],
         batch_size,
         **executor.pipeline_options,
+        **pipeline_options,
     )
-    options = executor.dataset_options
-    return bridge.dataset(pipeline, tuple(map(tf.as_dtype, dtypes)), inputs=inputs, **options)
+    declared = tuple(map(tf.as_dtype, dtypes))
+    return bridge.dataset(pipeline, declared, shapes, inputs=inputs, **executor.dataset_options)
+
+
+def fed(
+    bridge: Bridge, samples: Array, batch_size: int, mode: str, executor: Executor, epochs: int = -1
+) -> Dataset:
+    """An `echo` of one input that repeats the samples `epochs` times, by default without end."""
+    with tf.device(CPU.name):
+        repeated = tf.data.Dataset.from_tensor_slices(samples).repeat(epochs)
+    inputs = {"input": as_input(bridge, mode, repeated, batch_size)}
+    return echo(bridge, inputs, [samples.dtype], batch_size, executor=executor)
 
 
 def expect_all(bridge: Bridge, dataset: Dataset, expected: Sequence[Batch], what: str = "") -> None:
-    """These batches, and then the end."""
+    """The dataset yields exactly these batches, and then ends."""
     expect_batches(bridge.take(dataset, len(expected) + 1), expected, what)
 
 
 def expect_echo(
     bridge: Bridge, mode: str, samples: Array, batch_size: int, what: str = "", **options: Any
 ) -> None:
-    """One input, fed in that mode, comes out whole."""
+    """The samples of one input, fed in that mode, arrive unchanged."""
     inputs = {"x": as_input(bridge, mode, samples, batch_size)}
     dataset = echo(bridge, inputs, [samples.dtype], batch_size, **options)
     if mode == "batch":
@@ -84,12 +115,13 @@ def expect_echo(
 
 
 def expect_error_after(bridge: Bridge, dataset: Dataset, good: Sequence[Batch], what: str) -> None:
-    """An error comes, and only `good` batches before it. Prefetching may bring it forward."""
+    """The dataset yields `good` batches and then raises. With prefetching it may raise earlier."""
     arrived: list[Batch] = []
     with_error = False
     try:
-        for batch in _one_by_one(bridge, dataset, len(good) + 1):
-            arrived.append(batch)
+        iterator = bridge.iterate(dataset)
+        for _ in range(len(good) + 1):
+            arrived += bridge.step(iterator, 1)
     except tf.errors.OpError:
         with_error = True
     if len(arrived) > len(good):
@@ -102,9 +134,3 @@ def padded(samples: Sequence[Array]) -> Array:
     """The samples as one array, each filled with zeros to the largest extents."""
     extents = np.max([sample.shape for sample in samples], axis=0)
     return np.stack([np.pad(s, [(0, gap) for gap in extents - s.shape]) for s in samples])
-
-
-def _one_by_one(bridge: Bridge, dataset: Dataset, steps: int) -> Iterator[Batch]:
-    iterator = bridge.iterate(dataset)
-    for _ in range(steps):
-        yield from bridge.step(iterator, 1)

@@ -4,13 +4,22 @@ import re
 import sys
 from collections import Counter
 from pathlib import Path
+from textwrap import indent
 
-from dalitf_harness.config.suite import manifest
+from dalitf_harness.config.suite import fault_preamble, known_faults, manifest
 from dalitf_reports.model.catalogue import AREAS, TIERS, Requirement
+from dalitf_reports.model.known_faults import HARM_LABELS, Example, KnownFault, worst_first
 from dalitf_reports.render.markdown import markdown_grid
+from dalitf_reports.render.markup import table
 from dalitf_reports.storage.inputs import read_inputs
 
 ROOT = Path(__file__).parents[1]
+FAULT_GROUPS = {
+    "plugin": "Faults of the plugin",
+    "tensorflow": "Traps of TensorFlow",
+    "dali": "Faults of DALI",
+    "earlier": "Faults of earlier releases",
+}
 
 
 def requirements() -> str:
@@ -30,6 +39,36 @@ def grid() -> str:
     return markdown_grid(read_inputs([ROOT / "reports/published"]).runs)
 
 
+def faults() -> str:
+    groups: dict[str, list[KnownFault]] = {heading: [] for heading in FAULT_GROUPS.values()}
+    for fault in worst_first(known_faults()):
+        groups[FAULT_GROUPS["earlier" if fault.fixed_in else fault.component]].append(fault)
+    blocks = []
+    for heading, group in groups.items():
+        rows = ([HARM_LABELS[f.harm], f"[{f.title}](#{f.id})"] for f in group)
+        blocks += [f"## {heading}", table(["Harm", "Fault"], rows), *map(_fault, group)]
+    return "\n\n".join([*blocks, "## The preamble", f"```python\n{fault_preamble()}```"])
+
+
+def _fault(fault: KnownFault) -> str:
+    fields = {
+        "Harm": HARM_LABELS[fault.harm] + "; a check can pass by chance" * fault.can_pass_by_chance,
+        "Affects": fault.affects,
+        "Expected": fault.expected,
+        "Workaround": fault.workaround,
+        "Checks": ", ".join(f"`{check}`" for check in fault.checks),
+    }
+    listed = "\n".join(f"- {label}: {text}" for label, text in fields.items() if text)
+    examples = {"Reproduction": fault.reproduction, "Workaround": fault.workaround_example}
+    blocks = [f"### `{fault.id}`", f"**{fault.title}.** {fault.description}", listed]
+    return "\n\n".join(blocks + [_example(k, each) for k, each in examples.items() if each])
+
+
+def _example(heading: str, example: Example) -> str:
+    output = "\nor\n".join((example.output, *example.other_outputs))
+    return f"```python\n# {heading}\n{example.code.strip()}\n{indent(output, '# -> ')}\n```"
+
+
 def _scope(requirement: Requirement) -> str:
     scope = requirement.scope
     parts = [
@@ -42,7 +81,12 @@ def _scope(requirement: Requirement) -> str:
 
 
 def main() -> None:
-    for name, part in (("docs/requirements.md", requirements), ("README.md", grid)):
+    pages = {
+        "docs/requirements.md": requirements,
+        "docs/known-faults.md": faults,
+        "README.md": grid,
+    }
+    for name, part in pages.items():
         old = (ROOT / name).read_text()
         before, _, after = re.split(r"(?s)<!-- generated -->(.*)<!-- /generated -->", old)
         new = f"{before}<!-- generated -->\n{part()}\n<!-- /generated -->{after}"

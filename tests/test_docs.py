@@ -29,11 +29,3 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if page.name not in PAGES[0].read_text()] == []
-
-
-def test_the_known_faults_are_those_of_the_shipped_waivers():
-    files = ROOT.glob("conformance/dalitf_conformance/areas/*/waivers.toml")
-    shipped = [i for file in files for i in re.findall(r'(?m)^id = "(.*)"', file.read_text())]
-    described = re.findall(r"(?m)^### `([\w-]+)`$", (ROOT / "docs/known-faults.md").read_text())
-    assert shipped
-    assert sorted(described) == sorted(shipped)

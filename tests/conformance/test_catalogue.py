@@ -33,11 +33,6 @@ def test_no_statement_or_waiver_appears_twice():
     assert [name for name, count in Counter(names).items() if count > 1] == []
 
 
-def test_every_waiver_names_only_checks_that_exist():
-    patterns = [pattern for waiver in manifest().waivers for pattern in waiver.checks]
-    assert [p for p in patterns if not any(matches(p, c.id) for c in manifest().checks)] == []
-
-
 def test_the_core_areas_have_properties_and_none_is_waived():
     arguments = ["--pyargs", "dalitf_conformance", "--collect-only", "-qq", "-v", "-mgenerated"]
     listing = collect("-m", "pytest", *arguments).decode()

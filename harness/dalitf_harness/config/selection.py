@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import datetime, timezone
 
 from dalitf_harness.config.settings import Settings
-from dalitf_harness.config.suite import requirements
+from dalitf_harness.config.suite import known_faults, requirements
 from dalitf_reports.errors import InputError
 from dalitf_reports.model.catalogue import AREAS, Check, matches
 from dalitf_reports.model.results import Environment
@@ -48,6 +48,7 @@ def opened_event(
         checks=checks,
         requirements=tuple(requirements().values()),
         waivers=settings.waivers,
+        faults=known_faults(),
     )
 
 

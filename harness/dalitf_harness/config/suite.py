@@ -7,10 +7,12 @@ from pathlib import Path
 import msgspec
 
 from dalitf_reports.model.catalogue import AREAS, Requirement
+from dalitf_reports.model.fault_states import waiver_of
+from dalitf_reports.model.known_faults import KnownFault
 from dalitf_reports.model.manifest import Manifest
 from dalitf_reports.model.results import Waiver
+from dalitf_reports.storage.fault_files import read_faults
 from dalitf_reports.storage.strict import convert_strictly
-from dalitf_reports.storage.waiver_files import read_waivers
 
 SUITE_VERSION = "0.2.0"
 SUITE_PACKAGE = "dalitf_conformance"
@@ -57,10 +59,20 @@ def requirements() -> dict[str, Requirement]:
     return found
 
 
+def fault_preamble() -> str:
+    """The imports and helper functions that the examples of known faults can use."""
+    return (suite_directory() / "areas/fault_preamble.txt").read_text(encoding="utf-8")
+
+
+@cache
+def known_faults() -> tuple[KnownFault, ...]:
+    files, preamble = _area_files("faults.toml"), fault_preamble()
+    return tuple(fault for _, path in files for fault in read_faults(path, preamble))
+
+
 @cache
 def shipped_waivers() -> tuple[Waiver, ...]:
-    files = _area_files("waivers.toml")
-    return tuple(waiver for _, path in files for waiver in read_waivers(path, "shipped"))
+    return tuple(waiver_of(fault) for fault in known_faults() if fault.ways)
 
 
 def _area_files(name: str) -> list[tuple[str, Path]]:

@@ -35,6 +35,7 @@ def merge(shards: Sequence[RunFile], manifest: Manifest, *, subset: bool = False
             checks=checks,
             requirements=manifest.requirements,
             waivers=runs[0].waivers,
+            faults=runs[0].faults,
         )
     )
     problems = [run.problem for run in runs if run.problem]

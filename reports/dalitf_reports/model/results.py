@@ -5,6 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 from dalitf_reports.model.catalogue import Level, Requirement, Scope, Target, Tier
+from dalitf_reports.model.known_faults import ExpectedFailure as ExpectedFailure
+from dalitf_reports.model.known_faults import KnownFault
 
 SCHEMA_VERSION = 1
 
@@ -18,14 +20,6 @@ Verdict = Literal[
     "conformant_with_waivers",
     "conformant",
 ]
-
-
-class ExpectedFailure(Struct, frozen=True, omit_defaults=True):
-    """One way in which a waived check may end. `message` is a regular expression."""
-
-    status: Literal["passed", "failed", "crashed", "timeout"]
-    message: str = ""
-    signal: str = ""
 
 
 class Waiver(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -154,6 +148,7 @@ class Run(Struct, frozen=True, kw_only=True):
     results: tuple[Result, ...]
     requirements: tuple[Requirement, ...] = ()
     waivers: tuple[Waiver, ...] = ()
+    faults: tuple[KnownFault, ...] = ()
 
 
 def target_of(environment: Environment, tier: Tier) -> Target:

@@ -34,11 +34,17 @@ def encode_compact_benchmark(benchmark: Benchmark) -> bytes:
 
 def compact(run: Run) -> Run:
     spaced = _spaced_folders(run.environment.plugin)
-    bare = replace(run, requirements=(), waivers=())
+    bare = replace(run, requirements=(), waivers=(), faults=())
     scrubbed = msgspec.convert(_scrubbed(msgspec.to_builtins(bare), spaced), Run)
     # Clipping comes second, because half a path is no longer known for one.
     results = tuple(map(_trimmed, scrubbed.results))
-    return replace(scrubbed, results=results, requirements=run.requirements, waivers=run.waivers)
+    return replace(
+        scrubbed,
+        results=results,
+        requirements=run.requirements,
+        waivers=run.waivers,
+        faults=run.faults,
+    )
 
 
 def _spaced_folders(plugin: Plugin) -> list[str]:

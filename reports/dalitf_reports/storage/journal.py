@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from dalitf_reports.errors import InputError
 from dalitf_reports.model.catalogue import Check, Requirement, Tier
+from dalitf_reports.model.known_faults import KnownFault
 from dalitf_reports.model.results import (
     SCHEMA_VERSION,
     Environment,
@@ -35,6 +36,7 @@ class Opened(Struct, frozen=True, kw_only=True, tag="opened"):
     checks: tuple[Check, ...]
     requirements: tuple[Requirement, ...]
     waivers: tuple[Waiver, ...]
+    faults: tuple[KnownFault, ...] = ()
 
 
 class Probed(Struct, frozen=True, tag="probed"):
@@ -148,6 +150,7 @@ class RunBuilder:
             results=tuple(results),
             requirements=tuple(r for r in self.opened.requirements if r.id in used),
             waivers=self.opened.waivers,
+            faults=self.opened.faults,
         )
 
     def _add_environment(self, environment: Environment) -> None:

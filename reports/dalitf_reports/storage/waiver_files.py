@@ -35,12 +35,12 @@ def read_waivers(path: Path, origin: Literal["shipped", "local"]) -> list[Waiver
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path}: is not a valid waiver file: {error}") from None
     for waiver in waivers:
-        if mistake := _error_in(waiver):
+        if mistake := waiver_error(waiver):
             raise InputError(f"{path}: waiver {waiver.id!r} {mistake}")
     return [msgspec.structs.replace(waiver, origin=origin) for waiver in waivers]
 
 
-def _error_in(waiver: Waiver) -> str | None:
+def waiver_error(waiver: Waiver) -> str | None:
     if not waiver.id:
         return "has an empty id"
     if not waiver.reason:

@@ -1,0 +1,26 @@
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+from dalitf_harness.config.suite import known_faults, manifest
+from dalitf_reports.model.catalogue import matches
+
+
+def test_each_reproduction_and_workaround_prints_what_the_manual_says():
+    script = Path(__file__).with_name("fault_examples.py")
+    ended = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stdout + ended.stderr
+    on_cpu = {f.id for f in known_faults() if f.reproduction and "gpu" not in f.conditions}
+    ran = Counter(line.split()[1] for line in ended.stdout.splitlines())
+    assert ran == dict.fromkeys(on_cpu, 2)
+
+
+def test_ids_and_titles_are_unique():
+    names = Counter(name for fault in known_faults() for name in (fault.id, fault.title))
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_every_fault_names_only_checks_that_exist():
+    patterns = [pattern for fault in known_faults() for pattern in fault.checks]
+    assert [p for p in patterns if not any(matches(p, c.id) for c in manifest().checks)] == []

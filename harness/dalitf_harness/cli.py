@@ -1,6 +1,7 @@
 """The `dalitf` command. Only the chosen subcommand is imported, and none imports TensorFlow."""
 
 import argparse
+import errno
 import importlib
 import io
 import sys
@@ -9,7 +10,7 @@ from collections.abc import Sequence
 from dalitf_harness.config.suite import SUITE_VERSION
 from dalitf_harness.terminal.stdout import discard_stdout
 from dalitf_reports.errors import InputError
-from dalitf_reports.text import printable
+from dalitf_reports.text import first_line, printable
 
 COMMANDS = {
     "run": "run the checks on a plugin and give a verdict",
@@ -29,6 +30,7 @@ EXIT_CODES = """exit codes:
   1  not conformant, a regression, or a fault was found
   2  wrong usage or an unreadable input
   3  incomplete: some checks could not run"""
+_IMPOSSIBLE_PATH = (errno.ENAMETOOLONG, errno.ELOOP, errno.ENOTDIR, errno.EACCES)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -59,6 +61,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 3
     except InputError as error:
         print(f"dalitf: {printable(str(error))}", file=sys.stderr)
+        return 2
+    except OSError as error:
+        if error.errno not in _IMPOSSIBLE_PATH:
+            raise
+        print(f"dalitf: {first_line(str(error.filename), 80)}: {error.strerror}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("dalitf: interrupted", file=sys.stderr)

@@ -7,7 +7,9 @@ from typing import TypeVar
 
 from dalitf_harness.config.settings import Settings
 from dalitf_harness.isolation.child_main import in_sibling, note
+from dalitf_harness.subject.identity import require_same_build
 from dalitf_harness.subject.loading import Subject, load_subject
+from dalitf_reports.model.results import Plugin
 
 __all__ = ["Context", "current", "enter", "note"]
 T = TypeVar("T")
@@ -20,11 +22,16 @@ class Context:
     settings: Settings
     scratch: Path
     _subject: Subject | None = None
+    # What the worker's probe found. Each process that loads the subject must find the same.
+    build: Plugin | None = None
 
     @property
     def subject(self) -> Subject:
         if self._subject is None:
-            self._subject = load_subject(self.settings)
+            subject = load_subject(self.settings)
+            if self.build:
+                require_same_build(subject, self.build)
+            self._subject = subject
         return self._subject
 
     def in_new_process(self, job: Callable[[], T], *, with_subject: bool = True) -> T:

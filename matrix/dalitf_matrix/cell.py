@@ -4,9 +4,12 @@ import re
 from pathlib import Path
 
 from msgspec import Struct
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from dalitf_reports.errors import InputError
+from dalitf_reports.model.results import NAME_LIMIT
+from dalitf_reports.storage.files import user_path
+from dalitf_reports.text import first_line
 
 NIGHTLY = "nightly"
 DEVICES = ("cpu", "gpu")
@@ -25,6 +28,7 @@ class Cell(Struct, frozen=True, kw_only=True):
     plugin: str = "nvidia"
     plugin_package: str = ""
     plugin_dir: str = ""
+    label: str = ""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"3\.\d+(\.\d+)?", self.python):
@@ -32,8 +36,12 @@ class Cell(Struct, frozen=True, kw_only=True):
         for key, version in (("tensorflow", self.tensorflow), ("dali", self.dali)):
             try:
                 version_order(version)
-            except InvalidVersion:
-                raise InputError(f"{key} {version!r} is neither a version nor `nightly`") from None
+            except ValueError:
+                raise InputError(
+                    f"{key} {first_line(version, 40)!r} is neither a version nor `nightly`"
+                ) from None
+        if len(self.label) > NAME_LIMIT or not self.label.isprintable():
+            raise InputError(f"a label is one line of at most {NAME_LIMIT} characters")
         if self.device not in DEVICES:
             raise InputError(f"device {self.device!r} is neither `cpu` nor `gpu`")
         if error := self._plugin_error_in():
@@ -74,7 +82,8 @@ class Cell(Struct, frozen=True, kw_only=True):
     @property
     def subject_arguments(self) -> list[str]:
         directory = ["--plugin-dir", self.plugin_dir] if self.plugin_dir else []
-        return ["--plugin", self.plugin, *directory]
+        label = [f"--label={self.label}"] if self.label else []
+        return ["--plugin", self.plugin, *directory, *label]
 
     @property
     def _dali_channel(self) -> str:
@@ -105,8 +114,8 @@ def tidy(key: str, value: str, base: Path) -> str:
     """A field as a person wrote it, in its one spelling. Paths are relative to `base`."""
     value = value.strip()
     if key in ("plugin_package", "plugin_dir"):
-        return str((base / Path(value).expanduser()).resolve()) if value else ""
-    if key == "plugin" and value.lower() not in BUILT_IN_PLUGINS:
+        return str(user_path(value, base).resolve()) if value else ""
+    if key == "label" or (key == "plugin" and value.lower() not in BUILT_IN_PLUGINS):
         return value
     return value.lower()
 

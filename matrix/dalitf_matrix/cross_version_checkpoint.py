@@ -15,6 +15,7 @@ from packaging.version import Version
 from dalitf_matrix.cell import Cell
 from dalitf_matrix.digest import digest
 from dalitf_matrix.failures import portable
+from dalitf_matrix.plugin_source import source_digest
 from dalitf_matrix.processes import call, inside
 from dalitf_matrix.venv import Venv
 from dalitf_reports.storage.files import write_atomically
@@ -59,7 +60,8 @@ def has_checkpoint_step(cell: Cell) -> bool:
 def run_checkpoint_step(cell: Cell, venv: Venv, out: Path) -> CheckpointStep:
     installed = venv.installed()
     tensorflow, dali = (installed[package] for package in cell.versions)
-    series = digest(cell.plugin, dali, Path(cell.plugin_package) if cell.plugin_package else "")
+    own = source_digest(Path(cell.plugin_package)) if cell.plugin_package else ""
+    series = digest(cell.plugin, dali, own)
     delete_checkpoint_step(out / cell.name)
     source, earlier = _predecessor(out, series, tensorflow)
     folder = out / cell.name / _FOLDER

@@ -4,7 +4,6 @@ import fcntl
 import re
 import shutil
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import date
@@ -16,11 +15,13 @@ from dalitf_matrix.bytecode import compile_bytecode
 from dalitf_matrix.cell import Cell
 from dalitf_matrix.digest import digest
 from dalitf_matrix.failures import diagnose
+from dalitf_matrix.plugin_source import COPY_ERRORS, clean_copy, describe_source, library_digests_in
 from dalitf_matrix.processes import inside
 from dalitf_matrix.suite_source import DISTRIBUTION, SuiteSource
 from dalitf_matrix.uv import Uv, UvError
-from dalitf_matrix.venv import InstallRecord, Venv
-from dalitf_reports.model.results import Problem
+from dalitf_matrix.venv import InstallRecord, OwnPackage, Venv
+from dalitf_reports.model.results import Problem, Source
+from dalitf_reports.text import first_line
 
 Say = Callable[[str], None]
 # The plugin is built without isolation, and before DALI 1.53 its setup needs pkg_resources.
@@ -113,32 +114,56 @@ class Installer:
     def _plugin(self, cell: Cell, venv: Venv, say: Say) -> Problem | None:
         installed = venv.installed()
         tensorflow, dali = (installed[package] for package in cell.versions)
-        own = Path(cell.plugin_package) if cell.plugin_package else ""
-        key = digest(cell.python, tensorflow, dali, own)
+        try:
+            source = describe_source(Path(cell.plugin_package)) if cell.plugin_package else None
+        except OSError as error:
+            return Problem("install", f"the plugin package cannot be read: {error}")
+        key = digest(cell.python, tensorflow, dali, repr(source) if source else "")
         stamp = venv.read_stamp()
         if stamp.plugin == key:
             if stamp.plugin_problem and not self._retry_builds:
                 return stamp.plugin_problem
             if not stamp.plugin_problem and not venv.differences(cell, with_plugin=True):
                 return None
-        what = f"the plugin {Path(own).name or dali} for TensorFlow {tensorflow}"
+        what = f"the plugin {source.name if source else dali} for TensorFlow {tensorflow}"
         say(f"building {what}")
-        venv.write_stamp(InstallRecord(packages=stamp.packages))
-        # A built wheel's name does not say which TensorFlow it fits: no cache may span two.
-        builds = self.root / ".builds" / key[:16]
-        cache = ("--no-cache", "--reinstall") if own else (f"--cache-dir={builds}",)
-        options = ("--no-build-isolation", "--no-deps", *cache)
-        problem = None
+        venv.write_stamp(replace(stamp, plugin="", plugin_problem=None))
+        problem = own_package = None
         try:
-            if cell.stock_plugin_package in installed:
-                self._call(cell, "pip", "uninstall", "-p", venv.python, cell.stock_plugin_package)
-            with _pristine(own or f"{cell.stock_plugin_package}=={dali}") as requirement:
-                self._call(cell, "pip", "install", "-p", venv.python, *options, requirement)
+            self._uninstall_plugin(cell, venv, stamp.own_package)
+            if source:
+                own_package = self._install_own_package(cell, venv, source)
+            else:
+                # A built wheel's name does not say which TensorFlow it fits: one cache for each.
+                cache = f"--cache-dir={self.root / '.builds' / key[:16]}"
+                self._install_plugin(cell, venv, cache, f"{cell.stock_plugin_package}=={dali}")
         except UvError as error:
             problem = diagnose(str(error), what, builds_subject=True)
+        except COPY_ERRORS as error:
+            problem = Problem("install", f"{what} could not be copied: {first_line(str(error))}")
         if problem is None or problem.kind == "build":
-            venv.write_stamp(replace(stamp, plugin=key, plugin_problem=problem))
+            done = replace(stamp, plugin=key, plugin_problem=problem, own_package=own_package)
+            venv.write_stamp(done)
         return problem
+
+    def _uninstall_plugin(self, cell: Cell, venv: Venv, own: OwnPackage | None) -> None:
+        """A library of an earlier package could be loaded in place of the new one's."""
+        names = {name for name, url in venv.installed_from_urls().items() if own and url == own.url}
+        names |= {cell.stock_plugin_package} & venv.installed().keys()
+        if names:
+            self._call(cell, "pip", "uninstall", "-p", venv.python, *sorted(names))
+
+    def _install_own_package(self, cell: Cell, venv: Venv, source: Source) -> OwnPackage:
+        before = set(venv.installed_from_urls().values())
+        with clean_copy(Path(cell.plugin_package)) as package:
+            libraries = library_digests_in(package)
+            self._install_plugin(cell, venv, "--no-cache", "--reinstall", package)
+            added = set(venv.installed_from_urls().values()) - before
+            return OwnPackage(next(iter(added), package.as_uri()), source, libraries)
+
+    def _install_plugin(self, cell: Cell, venv: Venv, *arguments: str | Path) -> None:
+        options = ("--no-build-isolation", "--no-deps")
+        self._call(cell, "pip", "install", "-p", venv.python, *options, *arguments)
 
     def _verify(self, cell: Cell, *, with_plugin: bool) -> Problem | None:
         if differences := self.venv(cell).differences(cell, with_plugin=with_plugin):
@@ -162,14 +187,3 @@ class Installer:
         with self.log(cell).open("ab") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
-
-
-@contextmanager
-def _pristine(requirement: str | Path) -> Iterator[str | Path]:
-    """A source folder is built in a copy, or one TensorFlow's objects would reach the next."""
-    if isinstance(requirement, str) or not requirement.is_dir():
-        yield requirement
-        return
-    with tempfile.TemporaryDirectory() as scratch:
-        leftovers = shutil.ignore_patterns("build", "*.egg-info", ".tox")
-        yield shutil.copytree(requirement, Path(scratch, requirement.name), ignore=leftovers)

@@ -1,6 +1,7 @@
 """A cell's folder of results: the run, and the record by which a later command resumes."""
 
 import platform
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
@@ -9,9 +10,10 @@ import msgspec
 from msgspec.structs import replace
 
 from dalitf_matrix.cell import NIGHTLY, Cell
+from dalitf_matrix.plugin_source import describe_source
 from dalitf_matrix.venv import Venv
 from dalitf_reports.errors import InputError
-from dalitf_reports.model.results import SCHEMA_VERSION, Environment, Plugin, Problem, Run
+from dalitf_reports.model.results import SCHEMA_VERSION, Environment, Plugin, Problem, Run, Source
 from dalitf_reports.model.verdict import decide
 from dalitf_reports.storage.files import write_atomically
 from dalitf_reports.storage.results import JOURNAL_NAME, RESULTS_NAME, load_run
@@ -80,8 +82,17 @@ def problem_run(cell: Cell, venv: Venv, problem: Problem, suite_version: str) ->
         for package, version in cell.versions.items()
     )
     stock = cell.needs_plugin_package and not cell.plugin_package
+    source = Source(name=Path(cell.plugin_package).name) if cell.plugin_package else None
+    if source:
+        with suppress(OSError):
+            source = describe_source(Path(cell.plugin_package))
     plugin = Plugin(
-        name=cell.plugin, directory=cell.plugin_dir or None, version=dali if stock else ""
+        name=cell.plugin,
+        label=cell.label,
+        directory=cell.plugin_dir or None,
+        version=dali if stock else "",
+        distribution=cell.stock_plugin_package if stock else "",
+        source=source,
     )
     return Run(
         schema_version=SCHEMA_VERSION,
@@ -94,6 +105,8 @@ def problem_run(cell: Cell, venv: Venv, problem: Problem, suite_version: str) ->
             plugin=plugin,
             python=venv.python_version if venv.has_python(cell.python) else cell.python,
             tensorflow=tensorflow,
+            tensorflow_distribution=cell.tensorflow_package,
+            dali_distribution=cell.dali_package,
             keras=installed.get("keras", ""),
             dali=dali,
             numpy=installed.get("numpy", ""),

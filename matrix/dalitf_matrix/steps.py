@@ -17,6 +17,7 @@ from dalitf_matrix.cross_version_checkpoint import (
 )
 from dalitf_matrix.digest import digest
 from dalitf_matrix.installer import Installer, Say
+from dalitf_matrix.plugin_source import describe_source
 from dalitf_matrix.processes import call, inside
 from dalitf_matrix.results import ResultsFolder, problem_run, with_note
 from dalitf_matrix.summary import CellResult, describe
@@ -114,7 +115,9 @@ class Steps:
     def _key(self, cell: Cell) -> str:
         values = (argument.rpartition("=")[2] for argument in self.arguments)
         files = [Path(value) for value in values if os.path.isfile(value)]  # noqa: PTH113
-        subject = [Path(path) for path in (cell.plugin_package, cell.plugin_dir) if path]
+        subject: list[str | Path] = [Path(cell.plugin_dir)] if cell.plugin_dir else []
+        if cell.plugin_package:
+            subject.append(repr(describe_source(Path(cell.plugin_package))))
         today = date.today() if cell.nightly_packages else ""
         facts = repr((cell, self.arguments, self.checkpoints, today))
         return digest(facts, self.installer.suite.code_key(), *files, *subject)

@@ -12,6 +12,7 @@ from packaging.version import Version
 from dalitf_matrix.cell import NIGHTLY, Cell, tidy, version_order
 from dalitf_reports.errors import InputError
 from dalitf_reports.storage.files import MIB, read_text
+from dalitf_reports.text import first_line
 
 TABLE_FORMAT = 1
 SHIPPED_TABLE = Path(__file__).with_name("cells.toml")
@@ -27,6 +28,7 @@ class _Block(msgspec.Struct, forbid_unknown_fields=True):
     plugin: _Values = "nvidia"
     plugin_package: str = ""
     plugin_dir: str = ""
+    label: str = ""
 
 
 class _TableFile(msgspec.Struct, forbid_unknown_fields=True):
@@ -45,8 +47,9 @@ def read_table(path: Path = SHIPPED_TABLE) -> list[Cell]:
             )
         cells = _expand(msgspec.convert(document, _TableFile).cells, path.parent)
         return named(cells, cells)
-    except (msgspec.DecodeError, RecursionError, InputError) as error:
-        raise InputError(f"{path}: is not a valid table of cells: {error}") from None
+    except (msgspec.DecodeError, RecursionError, ValueError, InputError) as error:
+        reason = first_line(str(error), 400)
+        raise InputError(f"{path}: is not a valid table of cells: {reason}") from None
 
 
 def named(cells: Iterable[Cell], table: Sequence[Cell]) -> list[Cell]:
@@ -56,11 +59,12 @@ def named(cells: Iterable[Cell], table: Sequence[Cell]) -> list[Cell]:
     usual_dali = max(dalis - {NIGHTLY}, key=Version, default=NIGHTLY)
     usual_python = {cell.tensorflow: cell.python for cell in reversed(table)}
     newest = max(tensorflows, key=version_order)
+    newest_tensorflows, newest_dalis = _newest_by_series(tensorflows), _newest_by_series(dalis)
     found: dict[str, Cell] = {}
     for cell in cells:
-        factors = [f"tf{_factor(cell.tensorflow, tensorflows)}", cell.device]
+        factors = [f"tf{_factor(cell.tensorflow, newest_tensorflows)}", cell.device]
         if cell.dali != usual_dali:
-            factors.append(f"dali{_factor(cell.dali, dalis)}")
+            factors.append(f"dali{_factor(cell.dali, newest_dalis)}")
         if cell.python != usual_python.get(cell.tensorflow, usual_python[newest]):
             factors.append(f"py{cell.python.replace('.', '')}")
         if cell.plugin_package:
@@ -79,12 +83,15 @@ def _order(cell: Cell) -> tuple[Version, str, Version, str]:
     return version_order(cell.tensorflow), cell.device, version_order(cell.dali), cell.name
 
 
-def _factor(version: str, known: set[str]) -> str:
+def _newest_by_series(versions: set[str]) -> dict[str, str]:
+    return {_series(version): version for version in sorted(versions - {NIGHTLY}, key=Version)}
+
+
+def _factor(version: str, newest: dict[str, str]) -> str:
     """`215` for the table's newest 2.15.x, and the whole version for any other of that series."""
     if version == NIGHTLY:
         return NIGHTLY
-    rivals = [other for other in known - {NIGHTLY} if _series(other) == _series(version)]
-    if version == max(rivals, key=Version, default=version):
+    if version == newest.get(_series(version), version):
         return _series(version)
     return str(Version(version))
 

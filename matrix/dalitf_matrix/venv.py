@@ -10,10 +10,41 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from dalitf_matrix.cell import NIGHTLY, Cell
-from dalitf_reports.model.results import Problem
+from dalitf_reports.model.results import Problem, Source
 from dalitf_reports.storage.files import write_atomically
 
 STAMP_FORMAT = 1
+
+
+class _Archive(msgspec.Struct):
+    hashes: dict[str, str] = {}
+
+
+class _Repository(msgspec.Struct):
+    commit_id: str = ""
+
+
+class DirectUrl(msgspec.Struct):
+    """The installer's record of a package that did not come from an index (PEP 610)."""
+
+    url: str
+    archive_info: _Archive = msgspec.field(default_factory=_Archive)
+    vcs_info: _Repository = msgspec.field(default_factory=_Repository)
+
+
+def direct_url(distribution: importlib.metadata.Distribution) -> DirectUrl | None:
+    try:
+        return msgspec.json.decode(distribution.read_text("direct_url.json") or "", type=DirectUrl)
+    except msgspec.DecodeError:
+        return None
+
+
+class OwnPackage(msgspec.Struct, frozen=True):
+    """A vendor's package that was installed from `url`. It held the `libraries` ready-made."""
+
+    url: str
+    source: Source
+    libraries: tuple[str, ...]
 
 
 class InstallRecord(msgspec.Struct, frozen=True):
@@ -23,6 +54,7 @@ class InstallRecord(msgspec.Struct, frozen=True):
     packages: str = ""
     plugin: str = ""
     plugin_problem: Problem | None = None
+    own_package: OwnPackage | None = None
 
 
 @dataclass(frozen=True)
@@ -51,9 +83,17 @@ class Venv:
 
     def installed(self) -> dict[str, str]:
         """Versions by package name, read from the disk each time."""
+        return {name: each.version for name, each in self._distributions().items()}
+
+    def installed_from_urls(self) -> dict[str, str]:
+        """The URL of each package that did not come from an index, by its name."""
+        urls = {name: direct_url(each) for name, each in self._distributions().items()}
+        return {name: found.url for name, found in urls.items() if found}
+
+    def _distributions(self) -> dict[str, importlib.metadata.Distribution]:
         folders = self.site_packages.glob("*.dist-info")
         found = (importlib.metadata.PathDistribution(folder) for folder in folders)
-        return {canonicalize_name(each.name): each.version for each in found if each.name}
+        return {canonicalize_name(each.name): each for each in found if each.name}
 
     def differences(self, cell: Cell, *, with_plugin: bool) -> list[str]:
         """Where the installed packages differ from the cell's."""

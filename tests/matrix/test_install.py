@@ -8,6 +8,7 @@ import pytest
 
 from dalitf_matrix.suite_source import SuiteSource
 from matrix.toy_index import served
+from matrix.toys.wheels import write_wheel
 
 
 def test_each_tensorflow_gets_its_own_build_once(matrix):
@@ -78,6 +79,32 @@ def test_an_own_source_folder_is_built_again_when_it_changes(matrix):
         (source / "op.cc").write_text(edit)
         assert matrix("install", "tf215-cpu", "--plugin-package", source) == 0, matrix.output
     assert matrix.events("build") == ["2.15.1"] * 2
+
+
+@pytest.mark.parametrize("form", ["folder", "gztar", "zip"])
+def test_a_source_is_compiled_even_if_it_holds_a_prebuilt_library(matrix, form):
+    source = shutil.copytree(next(matrix.packages.glob("source/*")), Path("acme"))
+    (source / "prebuilt").mkdir()
+    (source / "prebuilt/libdali_tf_2_15.so").touch()
+    package = source if form == "folder" else shutil.make_archive("acme", form, ".", "acme")
+    assert matrix("install", "tf215-cpu", "--plugin-package", package) == 0, matrix.output
+    libraries = matrix.site("tf215-cpu-own").glob("*.so")
+    assert [path.name for path in libraries] == ["libdali_tf_current.so"]
+    assert (source / "prebuilt/libdali_tf_2_15.so").exists()
+
+
+def test_an_earlier_package_with_another_name_is_removed(matrix):
+    for name in ("first", "second"):
+        wheel = write_wheel(Path(), name, "1.0", {f"{name}.so": ""})
+        assert matrix("install", "tf215-cpu", "--plugin-package", wheel) == 0, matrix.output
+    assert [path.name for path in matrix.site("tf215-cpu-own").glob("*.so")] == ["second.so"]
+
+
+def test_a_source_that_does_not_build_is_reported_under_its_own_name(matrix):
+    source = shutil.copytree(next(matrix.packages.glob("source/*")), Path("acme"))
+    assert matrix("install", "tf212-cpu", "--plugin-package", source, "--label", "Acme 1") == 1
+    plugin = matrix.run_of("tf212-cpu-own").environment.plugin
+    assert (plugin.label, plugin.source.name, len(plugin.source.sha256)) == ("Acme 1", "acme", 64)
 
 
 def test_a_folder_of_the_users_is_left_alone(matrix):

@@ -68,10 +68,13 @@ LOCAL = Waiver(
 MANIFEST = Manifest(1, "0.1.0", tuple(REQUIREMENTS.values()), CHECKS, (SHIPPED,))
 
 
-def environment(plugin="nvidia", library=LIBRARY, **fields):
+def environment(plugin="nvidia", library=LIBRARY, build=(), **fields):
+    """`build` has more fields of the `Plugin`."""
     mapped = Library("/venv/lib/libdali_tf.so", hashlib.sha256(library).hexdigest())
     known = {"suite": "0.1.0", "python": "3.11.9", "tensorflow": "2.15.1", "dali": "2.4.0"}
-    return Environment(plugin=Plugin(name=plugin, library=mapped), **known | fields)
+    return Environment(
+        plugin=Plugin(**{"name": plugin, "library": mapped, **dict(build)}), **known | fields
+    )
 
 
 def events(

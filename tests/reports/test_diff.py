@@ -5,6 +5,7 @@ import sys
 import pytest
 from msgspec.structs import replace
 
+from dalitf_reports.model.catalogue import Scope
 from dalitf_reports.model.results import ExpectedFailure, Problem
 from dalitf_reports.storage.compact import compact
 from reports.factories import ABORT, CHECKS, HINT, HOSTILE, INT8, SELECT, SHIPPED, make_run, save
@@ -94,3 +95,15 @@ def test_a_compact_copy_does_not_differ_from_its_run(diff):
     run = make_run()
     run = replace(run, environment=replace(run.environment, notes=("in /home/me/build/a.so",)))
     assert "Environment" not in diff([compact(run)], [run])[1]
+
+
+def test_checks_that_stop_applying_for_a_stated_reason_are_listed_apart(diff):
+    checks = (replace(CHECKS[0], scope=Scope(needs_loader=True)), *CHECKS[1:])
+    under_plugin_dir = make_run(checks=checks, build={"has_loader": False, "directory": "/build"})
+    code, out, _ = diff([make_run(checks=checks)], [under_plugin_dir])
+    assert code == 0
+    assert "not a regression (1):\n    1 because: the subject brings no loader" in out
+
+
+def test_a_check_that_vanishes_is_a_regression_also_when_the_scope_changed(diff):
+    assert diff([make_run()], [make_run(checks=CHECKS[1:], build={"has_loader": False})]).code == 1

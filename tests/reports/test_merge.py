@@ -1,6 +1,6 @@
 import pytest
 
-from dalitf_reports.model.results import Problem
+from dalitf_reports.model.results import Library, Options, Problem, PythonFile
 from dalitf_reports.storage.results import load_run
 from reports.factories import ABORT, CHECKS, FLOAT, HINT, INT8, make_run, run_folder
 
@@ -26,6 +26,21 @@ def test_shards_add_up_to_the_whole_run(dalitf, tmp_path, shards, statuses, code
     assert "the log of 2" in (tmp_path / "all/pytest.log").read_text()
 
 
+def test_each_shards_options_are_kept_and_verify_prints_them(dalitf, tmp_path):
+    for number, scale in ((1, 1.0), (2, 50.0)):
+        options = (Options(values={"timeout-scale": scale}, variables={}),)
+        checks = CHECKS[number - 1 :: 2]
+        run_folder(tmp_path / f"in/{number}", checks=checks, shard=f"{number}/2", options=options)
+    assert dalitf("merge", "in", "--out", "all").code == 0
+    said = dalitf("bundle", "all", "--out", "all.zip").out
+    assert "Options: shard 1/2: timeout-scale=1\n  Options: shard 2/2: timeout-scale=50\n" in said
+
+
+def test_a_shard_whose_build_changed_makes_the_merged_run_incomplete(dalitf, shards):
+    folder = shards({INT8: "failed"}, problem=Problem("changed", "replaced"))
+    assert dalitf("merge", folder, "--out", "all").code == 3
+
+
 def test_a_merged_run_can_be_submitted_and_merged_again_in_place(dalitf, shards):
     assert [dalitf("merge", shards(), "--out", "shards/all").code for _ in range(2)] == [0, 0]
     assert dalitf("bundle", "shards/all", "--out", "all.zip").code == 0
@@ -36,6 +51,11 @@ def test_a_merged_run_can_be_submitted_and_merged_again_in_place(dalitf, shards)
     [
         ({"tensorflow": "2.15.0"}, "TensorFlow 2.15.1 against 2.15.0"),
         ({"library": b"another build"}, "SHA-256"),
+        ({"build": {"python_files": (PythonFile("a.py", "/a.py", "0"),)}}, "Python files"),
+        ({"build": {"other_libraries": (Library("/helper.so", "0"),)}}, "helper.so"),
+        ({"build": {"label": "Acme"}}, "Build none against Acme"),
+        ({"dali_distribution": "nvidia-dali-cuda130"}, "nvidia-dali-cuda130"),
+        ({"lacks": ("network",)}, "Host lacks"),
         ({"seed": 7}, "Seed 0 against 7"),
         ({"waivers": ()}, "waivers"),
         ({"shard": "2/3"}, "number of shards 2 against 3"),

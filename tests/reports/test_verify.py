@@ -58,7 +58,13 @@ def test_it_holds_the_logs_the_waivers_the_statement_and_an_attestation(files):
     statement = json.loads(files[f"{FOLDER}/attestation.json"])
     digest = {"sha256": hashlib.sha256(LIBRARY).hexdigest()}
     assert statement["subject"] == [{"name": "libdali_tf.so", "digest": digest}]
-    assert [statement["predicate"][key] for key in ("result", "warnedTests")] == ["WARNED", [ABORT]]
+
+
+def test_a_waived_failure_is_attested_as_a_failure(files):
+    predicate = json.loads(files[f"{FOLDER}/attestation.json"])["predicate"]
+    lists = [predicate[key] for key in ("result", "failedTests", "warnedTests")]
+    assert lists == ["WARNED", [ABORT], []]
+    assert predicate["configuration"][0]["annotations"]["waivedTests"] == {ABORT: "aborts"}
 
 
 @pytest.mark.parametrize(

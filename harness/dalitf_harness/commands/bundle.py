@@ -35,7 +35,7 @@ def execute(args: argparse.Namespace) -> int:
         raise InputError(f"{args.out}: --out names the archive to write, such as submission.zip")
     statement = read_text(args.statement, limit=MIB) if args.statement else ""
     archive = pack(bundle_files(inputs.found, args.vendor, statement), args.out.name)
-    # The vendor sees now what a stranger's `dalitf verify` will say.
+    # The vendor sees now what `dalitf verify` will tell others.
     files = unpack(archive, str(args.out))
     verification = verify(files, str(args.out), manifest(), earlier_manifest=earlier_manifest)
     write_files(args.out.parent, {args.out.name: archive})

@@ -18,7 +18,7 @@ from dalitf_matrix.steps import Steps
 from dalitf_matrix.suite_source import SuiteSource, find_suite
 from dalitf_matrix.table import SHIPPED_TABLE, read_table
 from dalitf_reports.errors import InputError
-from dalitf_reports.storage.files import write_atomically
+from dalitf_reports.storage.files import user_path, write_atomically
 
 _ACTIONS = {
     "list": "show the chosen cells",
@@ -34,6 +34,7 @@ _CHOICES = {
     "python": ("VERSION", "another Python than the table's"),
     "plugin_package": ("PATH", "your own plugin: a wheel, a source archive or a source folder"),
     "plugin_dir": ("DIR", "your own plugin: a folder that holds a libdali_tf*.so"),
+    "label": ("NAME", "your name for the build, shown in reports and in the attestation"),
 }
 _SET_BY_CELL = ("--plugin", "--plugin-dir", "--device", "--out")
 
@@ -65,6 +66,8 @@ def execute(args: argparse.Namespace) -> int:
     if args.action == "list":
         print(summary.cells_as_json(cells) if args.json else summary.cells_as_text(cells))
         return 0
+    for path in filter(None, (args.envs, args.out, args.suite)):
+        user_path(str(path))
     on_sigterm = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with tempfile.TemporaryDirectory() as scratch:

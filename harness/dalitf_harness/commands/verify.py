@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dalitf_harness.config.suite import earlier_manifest, manifest
 from dalitf_reports.submission.archive import read_archive
-from dalitf_reports.submission.libraries import library_digests
+from dalitf_reports.submission.libraries import read_given_file
 from dalitf_reports.submission.verify import verify
 from dalitf_reports.submission.verify_text import render_verification
 
@@ -17,13 +17,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--wheel",
         metavar="FILE",
         type=Path,
-        help="a library or a wheel: refuse the bundle unless one of its runs tested it",
+        help="a library or a wheel: refuse the bundle unless a run tested what it would load",
     )
 
 
 def execute(args: argparse.Namespace) -> int:
     files = read_archive(args.bundle)
-    libraries = library_digests(args.library) if args.library else ()
-    verification = verify(files, str(args.bundle), manifest(), libraries, earlier_manifest)
+    given = read_given_file(args.library) if args.library else None
+    libraries = given.libraries if given else ()
+    wheel = given.digests if given and given.is_wheel else None
+    verification = verify(files, str(args.bundle), manifest(), libraries, earlier_manifest, wheel)
     print(render_verification(verification), end="")
     return 0 if verification.accepted else 1

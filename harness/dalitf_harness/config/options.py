@@ -15,7 +15,8 @@ from msgspec.structs import replace
 from dalitf_harness.config.settings import NAMED_SUBJECTS, Settings
 from dalitf_harness.config.suite import shipped_waivers
 from dalitf_reports.errors import InputError
-from dalitf_reports.model.results import Waiver
+from dalitf_reports.model.results import NAME_LIMIT, Waiver
+from dalitf_reports.storage.files import user_path
 from dalitf_reports.storage.waiver_files import read_waivers
 
 
@@ -37,6 +38,12 @@ def word(text: str) -> str:
     return text.strip().lower()
 
 
+def one_line(text: str) -> str:
+    if len(text) > NAME_LIMIT or not text.strip().isprintable():
+        raise argparse.ArgumentTypeError(f"give one line of at most {NAME_LIMIT} characters")
+    return text.strip()
+
+
 SUBJECT_OPTIONS: dict[str, dict[str, Any]] = {
     "plugin": {
         "default": "nvidia",
@@ -55,6 +62,18 @@ SUBJECT_OPTIONS: dict[str, dict[str, Any]] = {
 }
 RUN_OPTIONS: dict[str, dict[str, Any]] = {
     **SUBJECT_OPTIONS,
+    "label": {
+        "type": one_line,
+        "default": "",
+        "metavar": "NAME",
+        "help": "your name for this build, shown in reports and in the attestation",
+    },
+    "revision": {
+        "type": one_line,
+        "default": "",
+        "metavar": "ID",
+        "help": "the commit that this build was made from, if the installer did not record it",
+    },
     "min-gpus": {
         "type": positive(int),
         "default": 0,
@@ -127,6 +146,8 @@ def run_settings(args: argparse.Namespace, command: str) -> Settings:
     return replace(
         subject,
         device="gpu" if args.min_gpus else subject.device,
+        label=getattr(args, "label", ""),
+        revision=getattr(args, "revision", ""),
         min_gpus=args.min_gpus,
         seed=args.seed,
         depth=args.depth,
@@ -152,7 +173,7 @@ def program() -> list[str]:
 
 
 def _library_folder(text: str, plugin: str) -> str:
-    folder = Path(text).expanduser().absolute()
+    folder = user_path(text)
     if plugin != "nvidia":
         raise InputError("--plugin-dir runs under NVIDIA's Python API: leave out --plugin")
     if not folder.is_dir():
@@ -176,7 +197,7 @@ def _reproduction(args: argparse.Namespace) -> str:
     """The command that repeats a check, up to its `--only`."""
     words = [*program(), "run"]
     for name, keywords in RUN_OPTIONS.items():
-        value = getattr(args, name.replace("-", "_"))
+        value = getattr(args, name.replace("-", "_"), None)
         if value is True:
             words.append(f"--{name}")
         elif value and value != keywords.get("default"):

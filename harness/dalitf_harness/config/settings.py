@@ -28,6 +28,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     folder: str = ""
     command: str = ""
     reproduce: str = ""
+    label: str = ""
+    revision: str = ""
 
     @property
     def tier(self) -> Tier:

@@ -2,19 +2,27 @@
 
 import os
 import platform
+import re
 import sys
 
 from msgspec.structs import replace
 
+from dalitf_harness.config.options import RUN_OPTIONS, SUBJECT_OPTIONS
 from dalitf_harness.config.settings import Settings
 from dalitf_harness.config.suite import SUITE_VERSION
 from dalitf_harness.host.gpus import installed_gpus
-from dalitf_harness.host.machine import (
-    cpu_name,
-    usable_cores,
+from dalitf_harness.host.machine import cpu_name, usable_cores
+from dalitf_harness.host.packages import DALI, TENSORFLOW, installed, installed_version
+from dalitf_reports.model.results import Environment, Options, OptionValue, Plugin
+from dalitf_reports.text import printable
+
+_RECORDED_APART = (*SUBJECT_OPTIONS, "label", "revision", "seed", "depth")
+# The variables that change what TensorFlow, DALI or CUDA do. Other programs use `TF_` too.
+_VARIABLES = re.compile(
+    r"TF_(CUDNN|DATA|DETERMINISTIC|DISABLE|ENABLE|FORCE|GPU|NUM|USE|XLA)_\w+|DALI_\w+|XLA_FLAGS"
+    r"|CUDA_(LAUNCH_BLOCKING|MODULE_LOADING|VISIBLE_DEVICES)|KERAS_BACKEND|LD_PRELOAD"
 )
-from dalitf_harness.host.packages import DALI, TENSORFLOW, installed_version
-from dalitf_reports.model.results import Environment, Plugin
+_SECRET = re.compile("KEY|PASS|SECRET|TOKEN")
 
 
 def describe_machine(settings: Settings) -> Environment:
@@ -26,11 +34,14 @@ def describe_machine(settings: Settings) -> Environment:
         suite=SUITE_VERSION,
         plugin=Plugin(
             name=settings.plugin,
+            label=settings.label,
             directory=settings.plugin_dir,
             has_loader=settings.plugin_dir is None,
         ),
         python=platform.python_version(),
         tensorflow=installed_version(TENSORFLOW),
+        tensorflow_distribution=_installed_name(TENSORFLOW),
+        dali_distribution=_installed_name(DALI),
         keras=installed_version(r"keras(-nightly)?"),
         dali=installed_version(DALI),
         numpy=installed_version("numpy"),
@@ -41,6 +52,7 @@ def describe_machine(settings: Settings) -> Environment:
         driver=driver,
         seed=settings.seed,
         depth=settings.depth,
+        options=(_options(settings),),
         command=settings.command,
         notes=tuple(filter(None, notes)),
     )
@@ -54,6 +66,29 @@ def with_imported_versions(environment: Environment) -> Environment:
         dali=sys.modules["nvidia.dali"].__version__,
         keras=installed_version("tf-keras") if _uses_legacy_keras() else environment.keras,
     )
+
+
+def _options(settings: Settings) -> Options:
+    """Each option of `dalitf run` that `Environment` has no field of its own for."""
+    values: dict[str, OptionValue] = {
+        name: value
+        for name in RUN_OPTIONS
+        if name not in _RECORDED_APART
+        and isinstance(value := getattr(settings, name.replace("-", "_"), None), OptionValue)
+    }
+    origins = [waiver.origin for waiver in settings.waivers]
+    values |= {"no-default-waivers": "shipped" not in origins, "waivers": origins.count("local")}
+    variables = {
+        name: printable(value)
+        for name, value in sorted(os.environ.items())
+        if _VARIABLES.fullmatch(name) and not _SECRET.search(name)
+    }
+    return Options(values=values, variables=variables)
+
+
+def _installed_name(pattern: str) -> str:
+    """All of them, if several have overwritten each other's files."""
+    return " ".join(package.name for package in installed(pattern))
 
 
 def _uses_legacy_keras() -> bool:

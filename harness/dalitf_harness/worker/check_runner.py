@@ -9,12 +9,14 @@ from functools import partial
 import pytest
 from msgspec.structs import replace
 
+from dalitf_harness import context
 from dalitf_harness.config.settings import Settings
 from dalitf_harness.config.suite import requirements
 from dalitf_harness.diagnosis.load_failures import explain_load_failure
 from dalitf_harness.diagnosis.packages import package_conflicts
 from dalitf_harness.isolation.messages import JobResult
 from dalitf_harness.subject.environment import describe_machine, with_imported_versions
+from dalitf_harness.subject.identity import BuildChanged, FileWatcher
 from dalitf_harness.worker import jobs
 from dalitf_harness.worker.child_pool import ChildPool
 from dalitf_harness.worker.items import time_limit_of
@@ -36,7 +38,9 @@ class CheckRunner:
         self._forced: JobResult | None = None
         self.problem: Problem | None = None
         self.environment = with_imported_versions(describe_machine(settings))
+        context.current().build = None
         self._probe()
+        self._files = FileWatcher(self.environment.plugin)
         if not self.problem:  # A plugin for another DALI may load, and then fail every check.
             notes = (
                 *self.environment.notes,
@@ -52,6 +56,10 @@ class CheckRunner:
             return self._result(check, self._forced)
         started = time.monotonic()
         result = self._run(item, check)
+        if changed := self._files.changed_file():
+            self._stop_for_change(f"{changed} was changed or removed")
+        if self.problem:  # The build has changed, so the result may be about another one.
+            return self._result(check, JobResult("not_run", self.problem.message))
         self._count_timeouts(result)
         return replace(result, seconds=round(time.monotonic() - started, 3))
 
@@ -61,12 +69,15 @@ class CheckRunner:
     def _probe(self) -> None:
         if self._settings.device == "gpu":
             found = self._children.run_fresh(jobs.find_gpu_problem, with_subject=False)
-            if problem_text := found.message or pickle.loads(found.value):
-                self._stop(Problem("hardware", f"no usable GPU: {problem_text}"))
+            if reason := found.message or pickle.loads(found.value):
+                self._stop(Problem("hardware", f"no usable GPU: {reason}"))
                 return
         probed = self._children.run_fresh(partial(jobs.probe, self.environment))
         if probed.status == "passed":
             self.environment = pickle.loads(probed.value)
+            context.current().build = self.environment.plugin
+        elif probed.error_type == BuildChanged.__name__:
+            self._stop_for_change(probed.message)
         elif probed.status == "not_run":
             self._stop(Problem("environment", probed.message))
         else:
@@ -77,6 +88,11 @@ class CheckRunner:
     def _stop(self, problem: Problem) -> None:
         self.problem = problem
         self._forced = JobResult("not_run", problem.message)
+
+    def _stop_for_change(self, evidence: str) -> None:
+        cause = evidence.rpartition(f"{BuildChanged.__name__}: ")[2]
+        advice = "Run again when nothing builds or installs the plugin."
+        self._stop(Problem("changed", f"the build changed during the run: {cause}\n{advice}"))
 
     def _run(self, item: pytest.Item, check: Check) -> Result:
         job, limit = partial(jobs.run_check, check.id), time_limit_of(item)
@@ -101,10 +117,18 @@ class CheckRunner:
 
     def _excused(self, check: Check, outcome: JobResult, waivers: list[Waiver]) -> Result:
         result = self._result(check, outcome)
-        waiver = waiver_for(result, waivers, self._target)
-        return replace(result, waiver=waiver.id) if waiver else result
+        too_slow: list[Waiver] = []
+        if waiver := waiver_for(result, waivers, self._target, too_slow.append):
+            return replace(result, waiver=waiver.id)
+        remarks = (
+            f"The waiver {waiver.id!r} was not applied: its `message` takes too long to match."
+            for waiver in too_slow
+        )
+        return replace(result, message="\n".join([result.message, *remarks]))
 
     def _result(self, check: Check, outcome: JobResult) -> Result:
+        if outcome.error_type == BuildChanged.__name__:
+            self._stop_for_change(outcome.message)
         requirement = requirements()[check.requirement]
         result = blank_result(check, requirement, outcome.status, outcome.message)
         if outcome.status not in FAILURES:

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from dalitf_harness import context
 from dalitf_harness.host.gpus import tensorflow_gpu_problem
-from dalitf_harness.subject.loading import describe_subject, mapped_files
+from dalitf_harness.subject.identity import describe_subject
+from dalitf_harness.subject.mapped_files import mapped_files
 from dalitf_reports.model.results import Environment
 
 _CUDA_LIBRARY = re.compile(r"lib(cuda|cudart|cublas|cublasLt|cudnn|cufft|cusolver|cusparse)\.so")

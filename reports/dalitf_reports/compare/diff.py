@@ -8,16 +8,17 @@ from typing import Literal, NamedTuple, get_args
 from msgspec.structs import replace
 
 from dalitf_reports.errors import InputError
+from dalitf_reports.model.catalogue import Target
 from dalitf_reports.model.categories import category_of
 from dalitf_reports.model.cells import cell_of
 from dalitf_reports.model.facts import differences, facts_of
 from dalitf_reports.model.grid import grid_status_of
-from dalitf_reports.model.results import FAILURES, Result, Run, Verdict
+from dalitf_reports.model.results import FAILURES, Result, Run, Verdict, target_of
 from dalitf_reports.model.waivers import is_undefined
 from dalitf_reports.storage.compact import compact
 from dalitf_reports.storage.inputs import RunFile
 
-Kind = Literal["regressed", "removed", "fixed", "added", "changed"]
+Kind = Literal["regressed", "removed", "fixed", "added", "changed", "no longer applicable"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 _RAN = ("passed", *FAILURES)
 _AGAINST = ("failed", "warning")
@@ -72,10 +73,13 @@ def compare(old: Run, new: Run) -> Comparison:
     before, after = _by_id(old), _by_id(new)
     undefined = {waiver.id for waiver in (*old.waivers, *new.waivers) if is_undefined(waiver)}
     ran_before = any(result.status in _RAN for result in old.results)
+    scope_differs = _scope(old) != _scope(new)
     changes: dict[Kind, list[Change]] = defaultdict(list)
     for check in before | after:
         change = Change(check, before.get(check), after.get(check))
-        if kind := _kind(change, undefined, ran_before):
+        if scope_differs and _stopped_applying(change):
+            changes["no longer applicable"].append(change)
+        elif kind := _kind(change, undefined, ran_before):
             changes[kind].append(change)
     return Comparison(
         str(cell_of(new)),
@@ -84,6 +88,18 @@ def compare(old: Run, new: Run) -> Comparison:
         {kind: changes[kind] for kind in KINDS if kind in changes},
         differences(_facts(old), _facts(new)),
     )
+
+
+def _scope(run: Run) -> tuple[Target, str]:
+    """All that decides which checks apply."""
+    return target_of(run.environment, run.tier), run.environment.suite
+
+
+def _stopped_applying(change: Change) -> bool:
+    _, old, new = change
+    if old is None or new is None:
+        return False
+    return old.status in _RAN and new.status == "not_applicable" and bool(new.message)
 
 
 def _kind(change: Change, undefined: set[str], ran_before: bool) -> Kind | None:

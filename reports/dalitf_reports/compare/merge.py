@@ -8,15 +8,14 @@ import msgspec
 from msgspec.structs import replace
 
 from dalitf_reports.errors import InputError
-from dalitf_reports.model.facts import differences, facts_of
+from dalitf_reports.model.facts import BUILD_FACTS, differences, facts_of
 from dalitf_reports.model.manifest import Manifest
 from dalitf_reports.model.results import Environment, Problem, Run
 from dalitf_reports.storage.inputs import RunFile
 from dalitf_reports.storage.journal import Finished, Opened, RunBuilder, Stopped
 from dalitf_reports.text import first_line, join_truncated, pluralize
 
-_SOFTWARE = ("Suite", "Python", "TensorFlow", "Keras", "DALI", "NumPy", "Plugin", "SHA-256")
-_SETTINGS = ("Loader", "Seed", "Depth")
+_EQUAL_FACTS = (*BUILD_FACTS, "NumPy", "Source", "Loader", "Seed", "Depth", "Host lacks")
 _HARDWARE = ("Platform", "CPU", "GPUs", "Driver")
 
 
@@ -39,7 +38,7 @@ def merge(shards: Sequence[RunFile], manifest: Manifest, *, subset: bool = False
         )
     )
     problems = [run.problem for run in runs if run.problem]
-    problems.sort(key=lambda problem: problem.kind not in ("load", "build"))
+    problems.sort(key=lambda p: (p.kind != "changed", p.kind not in ("load", "build")))
     gaps = [*_shard_gaps(runs), *_check_gaps([check.id for check in checks], present)]
     if problems or gaps:
         messages = dict.fromkeys([*(problem.message for problem in problems), *gaps])
@@ -67,7 +66,7 @@ def _refuse_mixed(shards: Sequence[RunFile], manifest: Manifest) -> None:
 
 def _identity(run: Run) -> dict[str, str]:
     facts = facts_of(run.environment)
-    return {label: facts[label] for label in (*_SOFTWARE, *_SETTINGS) if label in facts} | {
+    return {label: facts[label] for label in _EQUAL_FACTS if label in facts} | {
         "tier": run.tier,
         "number of shards": first_line(run.shard.partition("/")[2]) or "none",
         "waivers": hashlib.sha256(msgspec.json.encode(run.waivers)).hexdigest()[:12],
@@ -75,14 +74,19 @@ def _identity(run: Run) -> dict[str, str]:
 
 
 def _environment(runs: Sequence[Run]) -> Environment:
-    """The first shard's, with notes on the hardware of the others where it differs."""
+    """The first shard's, with each shard's options, and notes on hardware that differs."""
     first = runs[0].environment
     notes = [note for run in runs for note in run.environment.notes]
     notes.append(f"merged from {pluralize(len(runs), 'shard')}")
     for run in runs[1:]:
         found = differences(facts_of(first), facts_of(run.environment))
         notes += [f"shard {run.shard}: {k} {other}" for k, _, other in found if k in _HARDWARE]
-    return replace(first, notes=tuple(dict.fromkeys(notes)))
+    options = (
+        replace(each, shard=each.shard or run.shard or f"run {number}")
+        for number, run in enumerate(runs, start=1)
+        for each in run.environment.options
+    )
+    return replace(first, notes=tuple(dict.fromkeys(notes)), options=tuple(options))
 
 
 def _shard_gaps(runs: Sequence[Run]) -> Iterator[str]:

@@ -59,7 +59,7 @@ class Scope(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def __post_init__(self) -> None:
         for specifier in (self.dali, self.tensorflow):
             if specifier:
-                SpecifierSet(specifier)
+                SpecifierSet(specifier).contains("0")  # It parses its versions on first use.
 
     def excludes(self, target: Target) -> str | None:
         """Why `target` is outside this scope, or None if it is inside."""
@@ -107,7 +107,7 @@ class Check(Struct, frozen=True, omit_defaults=True):
 
 def release(version: str) -> str:
     """The release number alone: `2.5.0` for `2.5.0dev`, `2.5.0-rc1` and `2.5.0+vendor`."""
-    found = re.match(r"\d+(\.\d+)*", version)
+    found = re.match(r"[0-9]{1,18}(\.[0-9]{1,18})*", version)
     return found.group() if found else "0"
 
 

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dalitf_reports.model.catalogue import Tier, release
-from dalitf_reports.model.results import Run
+from dalitf_reports.model.results import NAME_LIMIT, Environment, Run
 from dalitf_reports.text import first_line
+
+_USUAL = ("", "tensorflow", "nvidia-dali-cuda120")
 
 
 class GridCell(NamedTuple):
@@ -22,12 +24,25 @@ class GridCell(NamedTuple):
         return f"{self.subject}, TensorFlow {self.tensorflow}, DALI {self.dali}, {self.tier}"
 
 
+def build_name(environment: Environment) -> str:
+    """The vendor's label or the plugin's name, and each package that is not the usual one."""
+    plugin = environment.plugin
+    remarks = []
+    if not plugin.label and plugin.directory:
+        remarks.append("plugin-dir")
+    elif not plugin.label and plugin.source and plugin.source.name:
+        remarks.append("own package")
+    packages = (environment.tensorflow_distribution, environment.dali_distribution)
+    remarks += [name.removeprefix("nvidia-dali-") for name in packages if name not in _USUAL]
+    name = first_line(plugin.label or plugin.name, NAME_LIMIT)
+    return f"{name} ({first_line(', '.join(remarks))})" if remarks else name
+
+
 def cell_of(run: Run) -> GridCell:
     environment = run.environment
-    plugin = environment.plugin
     minor = ".".join(release(environment.tensorflow).split(".")[:2])
     return GridCell(
-        subject=first_line(plugin.name, 80) + (" (plugin-dir)" if plugin.directory else ""),
+        subject=build_name(environment),
         tier=run.tier,
         dali=release(environment.dali) if environment.dali else "unknown",
         tensorflow=minor if environment.tensorflow else "unknown",

@@ -9,7 +9,10 @@ from dalitf_reports.model.known_faults import ExpectedFailure as ExpectedFailure
 from dalitf_reports.model.known_faults import KnownFault
 
 SCHEMA_VERSION = 1
+NAME_LIMIT = 80
 
+Built = Literal["", "compiled", "prebuilt"]
+OptionValue = bool | int | float | str
 Status = Literal["passed", "failed", "crashed", "timeout", "not_applicable", "not_run"]
 FAILURES: tuple[Status, ...] = ("failed", "crashed", "timeout")
 Verdict = Literal[
@@ -45,6 +48,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     `waiver` is the ID of the waiver that excuses it. On a pass it marks the fault as fixed.
     `kind` is `load` if the plugin did not load, so that the check itself never started.
+    `script` is a standalone Python program that shows the failure.
     """
 
     id: str
@@ -61,6 +65,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     stack: str = ""
     output: str = ""
     reproduce: str = ""
+    script: str = ""
     triage: Triage | None = None
 
     @property
@@ -76,15 +81,53 @@ class Library(Struct, frozen=True, omit_defaults=True):
     error: str = ""
 
 
-class Plugin(Struct, frozen=True, kw_only=True):
-    """The subject: `name` is the value of `--plugin`, and `directory` that of `--plugin-dir`."""
+class PythonFile(Struct, frozen=True):
+    """A Python file of the subject. `name` is its path in a wheel."""
 
     name: str
+    path: str
+    sha256: str
+
+
+class Source(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What the subject was installed from: a folder, an archive, a wheel or a repository."""
+
+    name: str = ""
+    sha256: str = ""
+    commit: str = ""
+
+
+class Plugin(Struct, frozen=True, kw_only=True):
+    """The subject: `name` is the value of `--plugin`, and `directory` that of `--plugin-dir`.
+
+    `library` provides the ops. `built` says whether it was compiled from source at installation.
+    """
+
+    name: str
+    label: str = ""
     directory: str | None = None
     version: str = ""
+    distribution: str = ""
+    source: Source | None = None
+    built: Built = ""
     has_loader: bool = True
     library: Library | None = None
+    other_libraries: tuple[Library, ...] = ()
     passed_over: tuple[Library, ...] = ()
+    python_files: tuple[PythonFile, ...] = ()
+
+    @property
+    def files(self) -> tuple[Library | PythonFile, ...]:
+        """All that was tested."""
+        return (*filter(None, [self.library]), *self.other_libraries, *self.python_files)
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    """The options and environment variables of a run, or of the named shard of a merged run."""
+
+    shard: str = ""
+    values: dict[str, OptionValue]
+    variables: dict[str, str]
 
 
 class Gpu(Struct, frozen=True):
@@ -102,8 +145,10 @@ class Environment(Struct, frozen=True, kw_only=True):
     plugin: Plugin
     python: str = ""
     tensorflow: str = ""
+    tensorflow_distribution: str = ""
     keras: str = ""
     dali: str = ""
+    dali_distribution: str = ""
     numpy: str = ""
     platform: str = ""
     cpu: str = ""
@@ -113,6 +158,7 @@ class Environment(Struct, frozen=True, kw_only=True):
     cuda_libraries: tuple[str, ...] = ()
     seed: int = 0
     depth: float = 1.0
+    options: tuple[Options, ...] = ()
     command: str = ""
     notes: tuple[str, ...] = ()
     lacks: tuple[str, ...] = ()
@@ -122,10 +168,19 @@ class Problem(Struct, frozen=True):
     """Why a run did not end normally.
 
     `load` and `build` are the subject's faults; the other kinds say nothing about it.
+    `changed` means that the checks did not all run on one build.
     """
 
     kind: Literal[
-        "load", "build", "install", "network", "environment", "hardware", "interrupted", "harness"
+        "load",
+        "build",
+        "install",
+        "network",
+        "environment",
+        "hardware",
+        "interrupted",
+        "harness",
+        "changed",
     ]
     message: str
 

@@ -21,6 +21,8 @@ def decide(
     shipped = {waiver.id for waiver in waivers if waiver.origin == "shipped"}
     excuses = {r.waiver for r in results if r.level == "MUST" and r.status in FAILURES}
     statuses = {result.status for result in results}
+    if problem and problem.kind == "changed":  # A failure may belong to another build.
+        return "incomplete"
     if None in excuses or (problem and problem.kind in ("load", "build")):
         return "not_conformant"
     if problem or "not_run" in statuses or statuses <= {"not_applicable"}:
@@ -41,6 +43,8 @@ def counts_against(result: Result, *, strict: bool) -> bool:
 def exit_code(run: Run, *, strict: bool = False) -> int:
     if run.verdict == "not_conformant":
         return 1
+    if run.problem and run.problem.kind == "changed":
+        return 3
     if any(counts_against(result, strict=strict) for result in run.results):
         return 1
     return 3 if run.verdict == "incomplete" else 0

@@ -1,12 +1,15 @@
 """Decides which waiver excuses a result."""
 
 import re
-from collections.abc import Iterable
+import signal
+import threading
+from collections.abc import Callable, Iterable
 
 from dalitf_reports.model.catalogue import Target, matches
 from dalitf_reports.model.results import ExpectedFailure, Result, Waiver
 
 LOAD_FAILURE = "the plugin does not load"
+_MATCH_SECONDS = 0.5
 
 
 def waivers_naming(waivers: Iterable[Waiver], check_id: str, target: Target) -> list[Waiver]:
@@ -19,15 +22,26 @@ def waivers_naming(waivers: Iterable[Waiver], check_id: str, target: Target) -> 
     ]
 
 
-def waiver_for(result: Result, waivers: Iterable[Waiver], target: Target) -> Waiver | None:
-    """The first waiver that describes this failure, or whose fault this pass shows as fixed."""
+def waiver_for(
+    result: Result,
+    waivers: Iterable[Waiver],
+    target: Target,
+    on_too_slow: Callable[[Waiver], None] = lambda _: None,
+) -> Waiver | None:
+    """The first waiver that describes this failure, or whose fault this pass shows as fixed.
+
+    A waiver whose `message` backtracks for too long excuses nothing, and goes to `on_too_slow`.
+    """
     if result.kind == "load":
         return None
     for waiver in waivers_naming(waivers, result.id, target):
         if result.status == "passed" and not is_undefined(waiver):
             return waiver
-        if result.status != "passed" and any(_describes(way, result) for way in waiver.ways):
-            return waiver
+        try:
+            if result.status != "passed" and any(_describes(way, result) for way in waiver.ways):
+                return waiver
+        except TimeoutError:
+            on_too_slow(waiver)
     return None
 
 
@@ -40,5 +54,22 @@ def _describes(way: ExpectedFailure, result: Result) -> bool:
     return (
         way.status == result.status
         and way.signal.upper() in ("", result.signal)
-        and re.search(way.message, result.message, re.DOTALL) is not None
+        and _search(way.message, result.message)
     )
+
+
+def _search(pattern: str, text: str) -> bool:
+    """Raises TimeoutError after `_MATCH_SECONDS` of CPU time. Only a signal can stop `re`."""
+
+    def stop(*_: object) -> None:
+        raise TimeoutError
+
+    if threading.current_thread() is not threading.main_thread():
+        return bool(re.search(pattern, text, re.DOTALL))
+    handler = signal.signal(signal.SIGVTALRM, stop)
+    signal.setitimer(signal.ITIMER_VIRTUAL, _MATCH_SECONDS)
+    try:
+        return bool(re.search(pattern, text, re.DOTALL))
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, handler)

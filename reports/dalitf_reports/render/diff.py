@@ -1,5 +1,6 @@
 """Renders a comparison as text, for a terminal or a step summary."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from dalitf_reports.compare.diff import KINDS, Change, Comparison, Kind
@@ -15,6 +16,7 @@ _HEADINGS: dict[Kind, str] = {
     "fixed": "Fixes",
     "added": "Added checks",
     "changed": "Other changes",
+    "no longer applicable": "No longer applicable, which is not a regression",
 }
 
 
@@ -57,6 +59,11 @@ def _lines(comparison: Comparison, limit: int | None) -> Iterator[str]:
             yield f"  {label}: {_one_line(old)} -> {_one_line(new)}"
     for kind, changes in comparison.changes.items():
         yield f"{_HEADINGS[kind]} ({len(changes):,}):"
+        if kind == "no longer applicable":
+            reasons = Counter(change.new.message for change in changes if change.new)
+            yield from (
+                f"  {n:,} because: {first_line(why)}" for why, n in reasons.most_common(limit)
+            )
         for change in changes[:limit]:
             yield from _change(change, explain=kind == "regressed")
         if limit is not None and len(changes) > limit:

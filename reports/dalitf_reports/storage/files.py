@@ -2,11 +2,25 @@
 
 import codecs
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from dalitf_reports.errors import InputError
+from dalitf_reports.text import first_line
 
 MIB = 1 << 20
+
+
+def user_path(text: str, base: Path = Path()) -> Path:
+    """The absolute form of a path that a user wrote, which may begin with `~` and not exist."""
+    try:
+        path = (base / Path(text).expanduser()).absolute()
+        with suppress(FileNotFoundError, NotADirectoryError):
+            path.stat()
+    except (OSError, RuntimeError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise InputError(f"{first_line(text, 80)}: is not a usable path: {cause}") from None
+    return path
 
 
 def read_text(path: Path, *, limit: int) -> str:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from dalitf_reports.errors import InputError
 from dalitf_reports.model.catalogue import Check, Requirement, Tier
 from dalitf_reports.model.known_faults import KnownFault
+from dalitf_reports.model.facts import BUILD_FACTS, facts_of
 from dalitf_reports.model.results import (
     SCHEMA_VERSION,
     Environment,
@@ -88,16 +89,8 @@ def blank_result(check: Check, requirement: Requirement, status: Status, message
 
 def build_identity(environment: Environment) -> tuple[str, ...]:
     """What must be equal for results from several workers or shards to describe one build."""
-    library = environment.plugin.library
-    return (
-        f"suite {environment.suite}",
-        f"Python {environment.python}",
-        f"TensorFlow {environment.tensorflow}",
-        f"Keras {environment.keras}",
-        f"DALI {environment.dali}",
-        f"plugin {environment.plugin.name} {environment.plugin.version}",
-        f"library {library.sha256 if library else 'none'}",
-    )
+    facts = facts_of(environment)
+    return tuple(f"{label} {facts.get(label, 'none')}" for label in BUILD_FACTS)
 
 
 class RunBuilder:
@@ -117,7 +110,7 @@ class RunBuilder:
         elif isinstance(event, Finished):
             self._add_result(event.result)
         elif isinstance(event, Stopped):
-            self.problem = self.problem or event.problem
+            self._add_problem(event.problem)
 
     def close(self, seconds: float = 0.0) -> Run:
         requirements = {requirement.id: requirement for requirement in self.opened.requirements}
@@ -159,7 +152,14 @@ class RunBuilder:
             return
         pairs = zip(build_identity(self.environment), build_identity(environment), strict=True)
         if differences := [f"{one} against {other}" for one, other in pairs if one != other]:
-            self._fault(f"the workers' environments differ: {'; '.join(differences)}")
+            message = f"the workers' environments differ: {'; '.join(differences)}"
+            both_loaded = environment.plugin.library and self.environment.plugin.library
+            self._add_problem(Problem("changed" if both_loaded else "harness", message))
+
+    def _add_problem(self, problem: Problem) -> None:
+        """The first counts, but a change of the build explains any other."""
+        if self.problem is None or problem.kind == "changed" != self.problem.kind:
+            self.problem = problem
 
     def _add_result(self, result: Result) -> None:
         if result.id not in self._expected:

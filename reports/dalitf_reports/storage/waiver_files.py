@@ -10,6 +10,7 @@ from dalitf_reports.errors import InputError
 from dalitf_reports.model.results import Waiver
 from dalitf_reports.storage.files import MIB, read_text
 from dalitf_reports.storage.strict import convert_strictly
+from dalitf_reports.text import first_line
 
 WAIVER_FORMAT = 1
 
@@ -32,8 +33,8 @@ def read_waivers(path: Path, origin: Literal["shipped", "local"]) -> list[Waiver
                 f"this one has {document.get('version', 'no version')!r}"
             )
         waivers = convert_strictly(document, _WaiverFile).waiver
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"{path}: is not a valid waiver file: {error}") from None
+    except (msgspec.DecodeError, RecursionError, ValueError) as error:
+        raise InputError(f"{path}: is not a valid waiver file: {first_line(str(error))}") from None
     for waiver in waivers:
         if mistake := waiver_error(waiver):
             raise InputError(f"{path}: waiver {waiver.id!r} {mistake}")
@@ -54,7 +55,7 @@ def waiver_error(waiver: Waiver) -> str | None:
             return "needs a `message` for status `failed`, or it would excuse any failure"
         try:
             re.compile(way.message)
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError, ValueError) as error:
             return f"has a `message` that is not a regular expression: {error}"
     return None
 

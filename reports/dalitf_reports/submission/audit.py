@@ -103,6 +103,8 @@ def _findings_on_the_run(run: Run) -> Iterator[str]:
         yield f"the run has a problem ({run.problem.kind}): {first_line(run.problem.message)}"
     if plugin.library is None or not re.fullmatch("[0-9a-f]{64}", plugin.library.sha256):
         yield "it names no library by its SHA-256"
+    if environment.suite != "0.1.0" and not (plugin.python_files and environment.options):
+        yield "it does not record its Python files and its options"
     # These facts decide what applies, so leaving one out would remove checks.
     for name, version in (("TensorFlow", environment.tensorflow), ("DALI", environment.dali)):
         if not re.match(r"[1-9][0-9]*\.[0-9]", version):

@@ -19,7 +19,7 @@ from dalitf_reports.storage.results import (
 from dalitf_reports.submission.archive import SIZE_LIMIT
 from dalitf_reports.submission.attestation import attestation, sha256
 
-BUNDLE_FORMAT = 1
+BUNDLE_FORMAT = 2
 INDEX_NAME = "bundle.json"
 STATEMENT_NAME = "statement.txt"
 WAIVERS_NAME = "waivers.json"
@@ -55,14 +55,16 @@ def bundle_files(found: Sequence[RunFile], vendor: str, statement: str) -> dict[
     return {INDEX_NAME: encode_json(index), **files}
 
 
-def derived_files(run: Run, folder: str, files: Mapping[str, bytes]) -> dict[str, object]:
+def derived_files(
+    run: Run, folder: str, files: Mapping[str, bytes], bundle_version: int = BUNDLE_FORMAT
+) -> dict[str, object]:
     """The documents that are computed from a run's other files. `verify` computes them again."""
     names = (STATEMENT_NAME, *(f"{folder}/{name}" for name in EVIDENCE_NAMES))
     used = {result.waiver for result in run.results}
     return {
         f"{folder}/{WAIVERS_NAME}": [waiver for waiver in run.waivers if waiver.id in used],
         f"{folder}/{ATTESTATION_NAME}": attestation(
-            run, {name: files[name] for name in names if name in files}
+            run, {name: files[name] for name in names if name in files}, bundle_version
         ),
     }
 

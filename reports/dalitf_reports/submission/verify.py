@@ -30,14 +30,18 @@ from dalitf_reports.submission.bundle import (
     Index,
     derived_files,
 )
+from dalitf_reports.submission.wheels import wheel_differences
 from dalitf_reports.text import first_line, join_truncated
 
 
 class VerifiedRun(NamedTuple):
+    """`given_differences` say why the given library or wheel is not what this run tested."""
+
     folder: str
     run: Run
     audit: Audit
     has_journal: bool
+    given_differences: Sequence[str] = ()
 
     @property
     def digest(self) -> str:
@@ -54,6 +58,11 @@ class Verification(NamedTuple):
     libraries: Sequence[tuple[str, str]]
 
     @property
+    def matching_runs(self) -> list[VerifiedRun]:
+        """Those that tested the given library or wheel."""
+        return [run for run in self.runs if self.libraries and not run.given_differences]
+
+    @property
     def accepted(self) -> bool:
         return not self.findings and not any(run.audit.findings for run in self.runs)
 
@@ -64,9 +73,11 @@ def verify(
     manifest: Manifest,
     libraries: Sequence[tuple[str, str]] = (),
     earlier_manifest: Callable[[str], Manifest | None] = lambda _: None,
+    wheel: Mapping[str, str] | None = None,
 ) -> Verification:
     """`libraries` are names and digests, of which at least one must have been tested.
 
+    With `wheel`, the digests of a wheel's files, a run must have tested what that wheel loads.
     `earlier_manifest` gives the manifest of a release other than that of `manifest`.
     """
     if INDEX_NAME not in files:
@@ -86,10 +97,18 @@ def verify(
                     f"{name}: {folder} comes from suite version {first_line(release)}, which is "
                     f"unknown to this one, {manifest.suite}: upgrade the suite"
                 )
-            runs.append(_verify_run(folder, run, files, own))
+            verified = _verify_run(folder, run, files, own, index.bundle_version)
+            if wheel is not None:
+                differences = wheel_differences(wheel, run.environment)
+            else:
+                is_other = libraries and verified.digest not in {digest for _, digest in libraries}
+                differences = ["its SHA-256 differs"] if is_other else []
+            runs.append(verified._replace(given_differences=differences))
     if not runs:
         findings.append("it holds no run")
-    if libraries and not {digest for _, digest in libraries} & {run.digest for run in runs}:
+    if wheel is not None and all(run.given_differences for run in runs):
+        findings.append("no run tested what the given wheel would load")
+    elif libraries and all(run.given_differences for run in runs):
         given = join_truncated([f"{library} (SHA-256 {digest})" for library, digest in libraries])
         findings.append(f"no run tested the given library: {given}")
     statement = files.get(STATEMENT_NAME, b"").decode(errors="backslashreplace")
@@ -114,10 +133,12 @@ def _inventory(files: Mapping[str, bytes], index: Index) -> Iterator[str]:
 
 
 def _verify_run(
-    folder: str, run: Run, files: Mapping[str, bytes], manifest: Manifest
+    folder: str, run: Run, files: Mapping[str, bytes], manifest: Manifest, bundle_version: int
 ) -> VerifiedRun:
     verdict, findings = audit(run, manifest)
-    for path, document in derived_files(run, folder, files).items():
+    if bundle_version == 1 and manifest.suite != "0.1.0":
+        findings.append("a bundle of version 1 can hold only runs of release 0.1.0")
+    for path, document in derived_files(run, folder, files, bundle_version).items():
         if path in files and not _same_json(files[path], document):
             findings.append(f"{path} does not match the run's files")
     journal = files.get(f"{folder}/{JOURNAL_NAME}")
@@ -152,6 +173,9 @@ def _ending(result: Result) -> tuple[str, ...]:
 
 
 def _setting(run: Run) -> tuple[object, ...]:
-    environment = run.environment
-    settings = (environment.plugin.has_loader, environment.depth, run.tier, run.subset)
-    return (*build_identity(environment), *settings, run.problem is None)
+    environment, plugin = run.environment, run.environment.plugin
+    origin = (plugin.has_loader, plugin.source, plugin.built, plugin.distribution)
+    skipped = [library.sha256 for library in plugin.passed_over]
+    options = (environment.seed, environment.depth, environment.options, environment.lacks)
+    outcome = (run.tier, run.subset, run.problem is None)
+    return (*build_identity(environment), *origin, skipped, *options, *outcome)

@@ -7,7 +7,8 @@ from dalitf_reports.model.facts import facts_of
 from dalitf_reports.submission.verify import Verification, VerifiedRun
 from dalitf_reports.text import first_line, pluralize
 
-_FACTS = ("Plugin", "SHA-256", "TensorFlow", "DALI", "GPUs", "Loader")
+_HIDDEN_FACTS = ("Library", "Plugin folder", "Platform", "CPU", "Cores", "Suite", "Command")
+_FACT_LINES = 16
 _STATEMENT_LINES = 12
 
 
@@ -19,7 +20,8 @@ def render_verification(verification: Verification) -> str:
         lines.append(f"  and {pluralize(len(said) - _STATEMENT_LINES, 'more line')}")
     for verified in verification.runs:
         lines += ["", *_run(verified, verification)]
-    tested = {verified.digest for verified in verification.runs}
+    matching = verification.matching_runs
+    tested = {file.sha256 for each in matching for file in each.run.environment.plugin.files}
     remarks = [
         f"Not covered by any run: {first_line(name)}"
         for name, digest in verification.libraries
@@ -27,10 +29,20 @@ def render_verification(verification: Verification) -> str:
     ]
     remarks += [f"Refused: {finding}" for finding in verification.findings]
     if verification.accepted:
+        remarks += _coverage(matching)
         remarks.append("ACCEPTED: complete and consistent. Only a signature shows who made it.")
     else:
         remarks.append("REFUSED: this bundle is not a certificate.")
     return "\n".join([*lines, "", *remarks]) + "\n"
+
+
+def _coverage(matching: list[VerifiedRun]) -> list[str]:
+    stacks = (
+        f"  TensorFlow {run.environment.tensorflow}, DALI {run.environment.dali}, tier {run.tier}"
+        for run in (each.run for each in matching)
+    )
+    lines = sorted({f"  {first_line(stack)}" for stack in stacks})
+    return ["The given file is certified for these, and for no other:", *lines] if lines else []
 
 
 def _run(verified: VerifiedRun, verification: Verification) -> Iterator[str]:
@@ -38,13 +50,20 @@ def _run(verified: VerifiedRun, verification: Verification) -> Iterator[str]:
     sound = not findings and not verification.findings
     yield f"{verified.folder}: {verdict if sound else 'refused'}, tier {run.tier}"
     facts, counts = facts_of(run.environment), count_by_category(run.results)
-    yield from (f"  {label}: {first_line(facts[label])}" for label in _FACTS if label in facts)
+    for label, fact in facts.items():
+        if label not in _HIDDEN_FACTS:
+            lines = fact.splitlines()
+            yield from (f"  {label}: {first_line(line, 600)}" for line in lines[:_FACT_LINES])
+            if len(lines) > _FACT_LINES:
+                yield f"  {label}: and {len(lines) - _FACT_LINES:,} more"
     yield f"  Judged by: the manifest of release {first_line(run.environment.suite)}"
     totals = (f"{counts[o]:,} {CATEGORY_LABELS[o]}" for o in CATEGORIES if counts[o])
     yield f"  Checks: {', '.join(totals) or 'none'}"
     if not verified.has_journal:
         yield "  Journal: none, so the results were not compared with one"
-    if verification.libraries:
-        same = [name for name, digest in verification.libraries if digest == verified.digest]
-        yield f"  Given library: {first_line(same[0]) if same else 'NOT what this run tested'}"
+    if verified.given_differences:
+        yield f"  Given file: NOT what this run tested: {'; '.join(verified.given_differences)}"
+    elif verification.libraries:
+        same = next(name for name, digest in verification.libraries if digest == verified.digest)
+        yield f"  Given file: this run tested its {first_line(same)}"
     yield from (f"  Refused: {finding}" for finding in findings)

@@ -15,4 +15,6 @@ def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
     if tensorflow.startswith("2.12"):
         sys.exit(f"noise\n{Path.cwd()}/helper.h:95:49: error: no member named 'message'\nnoise")
     files = {"built_for.txt": tensorflow, "cuda_home.txt": os.environ.get("CUDA_HOME", "")}
+    prebuilt = Path("prebuilt/libdali_tf_2_15.so")
+    files["libdali_tf_2_15.so" if prebuilt.exists() else "libdali_tf_current.so"] = ""
     return write_wheel(Path(wheel_directory), "nvidia-dali-tf-plugin-cuda120", "2.4.0", files).name

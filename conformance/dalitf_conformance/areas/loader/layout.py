@@ -11,7 +11,7 @@ from typing import Any
 import tensorflow as tf
 
 from dalitf_harness import context
-from dalitf_harness.subject.loading import mapped_files
+from dalitf_harness.subject.mapped_files import mapped_files
 
 _MAJOR, _MINOR = map(int, tf.__version__.split(".")[:2])
 CURRENT = "libdali_tf_current.so"

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from dalitf_reports.errors import InputError
 from dalitf_reports.model.catalogue import Check, Requirement, Tier
-from dalitf_reports.model.known_faults import KnownFault
 from dalitf_reports.model.facts import BUILD_FACTS, facts_of
+from dalitf_reports.model.known_faults import KnownFault
 from dalitf_reports.model.results import (
     SCHEMA_VERSION,
     Environment,

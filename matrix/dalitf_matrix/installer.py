@@ -148,6 +148,7 @@ class Installer:
 
     def _uninstall_plugin(self, cell: Cell, venv: Venv, own: OwnPackage | None) -> None:
         """A library of an earlier package could be loaded in place of the new one's."""
+        shutil.rmtree(venv.wheels, ignore_errors=True)
         names = {name for name, url in venv.installed_from_urls().items() if own and url == own.url}
         names |= {cell.stock_plugin_package} & venv.installed().keys()
         if names:
@@ -157,9 +158,16 @@ class Installer:
         before = set(venv.installed_from_urls().values())
         with clean_copy(Path(cell.plugin_package)) as package:
             libraries = library_digests_in(package)
-            self._install_plugin(cell, venv, "--no-cache", "--reinstall", package)
-            added = set(venv.installed_from_urls().values()) - before
-            return OwnPackage(next(iter(added), package.as_uri()), source, libraries)
+            wheel = self._build_wheel(cell, venv, package) if package.is_dir() else package
+        self._install_plugin(cell, venv, "--no-cache", "--reinstall", wheel)
+        added = set(venv.installed_from_urls().values()) - before
+        return OwnPackage(next(iter(added), wheel.as_uri()), source, libraries)
+
+    def _build_wheel(self, cell: Cell, venv: Venv, source: Path) -> Path:
+        """It is kept, because a second compilation would not give the tested bytes."""
+        options = ("--wheel", "--no-build-isolation", "--no-cache", f"--out-dir={venv.wheels}")
+        self._call(cell, "build", "-p", venv.python, *options, source)
+        return next(venv.wheels.glob("*.whl"))
 
     def _install_plugin(self, cell: Cell, venv: Venv, *arguments: str | Path) -> None:
         options = ("--no-build-isolation", "--no-deps")

@@ -1,6 +1,7 @@
 """A cell's folder of results: the run, and the record by which a later command resumes."""
 
 import platform
+import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timezone
@@ -53,6 +54,13 @@ class ResultsFolder:
 
     def forget(self) -> None:
         self._record.unlink(missing_ok=True)
+
+    def keep_wheel(self, venv: Venv) -> None:
+        """Copies the wheel that this run tested, if the matrix built one."""
+        shutil.rmtree(self.path / "wheel", ignore_errors=True)
+        for wheel in venv.wheels.glob("*.whl"):
+            (self.path / "wheel").mkdir(exist_ok=True)
+            shutil.copy(wheel, self.path / "wheel")
 
     def marks(self) -> set[tuple[Path, int]]:
         """The times of the result files, which show whether a new run has written them."""

@@ -67,6 +67,7 @@ class Steps:
             write_results(folder.path, run)
         else:
             delete_checkpoint_step(folder.path)
+        folder.keep_wheel(self.installer.venv(cell))
         folder.finish(key, run, code)
         return self._outcome(cell, run, code)
 

@@ -78,6 +78,11 @@ class Venv:
         series = ".".join(self.python_version.split(".")[:2])
         return self.prefix / f"lib/python{series}/site-packages"
 
+    @property
+    def wheels(self) -> Path:
+        """The folder of the wheel that was built from a vendor's source."""
+        return self.prefix / "dalitf-wheel"
+
     def has_python(self, wanted: str) -> bool:
         return f"{self.python_version}.".startswith(f"{wanted}.")
 

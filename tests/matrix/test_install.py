@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -91,6 +92,13 @@ def test_a_source_is_compiled_even_if_it_holds_a_prebuilt_library(matrix, form):
     libraries = matrix.site("tf215-cpu-own").glob("*.so")
     assert [path.name for path in libraries] == ["libdali_tf_current.so"]
     assert (source / "prebuilt/libdali_tf_2_15.so").exists()
+
+
+def test_the_wheel_that_was_built_and_tested_is_kept_with_the_results(matrix):
+    source = next(matrix.packages.glob("source/*"))
+    assert matrix("run", "tf215-cpu", "--plugin-package", source) == 0, matrix.output
+    [wheel] = Path("dalitf-results/tf215-cpu-own/wheel").iterdir()
+    assert "libdali_tf_current.so" in zipfile.ZipFile(wheel).namelist()
 
 
 def test_an_earlier_package_with_another_name_is_removed(matrix):

@@ -90,6 +90,8 @@ def test_a_whole_bundle_verifies_and_names_the_release_that_judged_it(capsys):
     said = capsys.readouterr().out
     assert "conformant_with_waivers, tier cpu" in said
     assert "Judged by: the manifest of release 0.1.0" in said
+    assert "Python files: not recorded" in said
+    assert "  wrong data: " in said
     assert "Journal: none" not in said
 
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from dalitf_harness.config.suite import earlier_manifest, manifest
+from dalitf_harness.config.suite import earlier_manifest, known_faults, manifest
 from dalitf_reports.errors import InputError
 from dalitf_reports.storage.files import MIB, read_text
 from dalitf_reports.storage.inputs import read_runs
@@ -39,6 +39,6 @@ def execute(args: argparse.Namespace) -> int:
     files = unpack(archive, str(args.out))
     verification = verify(files, str(args.out), manifest(), earlier_manifest=earlier_manifest)
     write_files(args.out.parent, {args.out.name: archive})
-    print(render_verification(verification), end="")
+    print(render_verification(verification, known_faults()), end="")
     print(f"Wrote {args.out}, SHA-256 {sha256(archive)}")
     return 0 if verification.accepted else 1

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from dalitf_harness.config.suite import earlier_manifest, manifest
+from dalitf_harness.config.suite import earlier_manifest, known_faults, manifest
 from dalitf_reports.submission.archive import read_archive
 from dalitf_reports.submission.libraries import read_given_file
 from dalitf_reports.submission.verify import verify
@@ -27,5 +27,5 @@ def execute(args: argparse.Namespace) -> int:
     libraries = given.libraries if given else ()
     wheel = given.digests if given and given.is_wheel else None
     verification = verify(files, str(args.bundle), manifest(), libraries, earlier_manifest, wheel)
-    print(render_verification(verification), end="")
+    print(render_verification(verification, known_faults()), end="")
     return 0 if verification.accepted else 1

@@ -9,7 +9,7 @@ from dalitf_reports.model.catalogue import Tier, release
 from dalitf_reports.model.results import NAME_LIMIT, Environment, Run
 from dalitf_reports.text import first_line
 
-_USUAL = ("", "tensorflow", "nvidia-dali-cuda120")
+_USUAL = ("", "tensorflow", "nvidia-dali-cuda120", "3.11")
 
 
 class GridCell(NamedTuple):
@@ -25,7 +25,7 @@ class GridCell(NamedTuple):
 
 
 def build_name(environment: Environment) -> str:
-    """The vendor's label or the plugin's name, and each package that is not the usual one."""
+    """The vendor's label or the plugin's name, and each part of the stack that is unusual."""
     plugin = environment.plugin
     remarks = []
     if not plugin.label and plugin.directory:
@@ -34,19 +34,24 @@ def build_name(environment: Environment) -> str:
         remarks.append("own package")
     packages = (environment.tensorflow_distribution, environment.dali_distribution)
     remarks += [name.removeprefix("nvidia-dali-") for name in packages if name not in _USUAL]
+    if (python := _minor(environment.python)) not in _USUAL:
+        remarks.append(f"Python {python}")
     name = first_line(plugin.label or plugin.name, NAME_LIMIT)
     return f"{name} ({first_line(', '.join(remarks))})" if remarks else name
 
 
 def cell_of(run: Run) -> GridCell:
     environment = run.environment
-    minor = ".".join(release(environment.tensorflow).split(".")[:2])
     return GridCell(
         subject=build_name(environment),
         tier=run.tier,
         dali=release(environment.dali) if environment.dali else "unknown",
-        tensorflow=minor if environment.tensorflow else "unknown",
+        tensorflow=_minor(environment.tensorflow) or "unknown",
     )
+
+
+def _minor(version: str) -> str:
+    return version and ".".join(release(version).split(".")[:2])
 
 
 def labels(runs: Sequence[Run]) -> list[str]:

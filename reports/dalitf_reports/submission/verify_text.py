@@ -1,9 +1,12 @@
 """Renders a verification as text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from dalitf_reports.model.categories import CATEGORIES, CATEGORY_LABELS, count_by_category
 from dalitf_reports.model.facts import facts_of
+from dalitf_reports.model.fault_states import with_faults
+from dalitf_reports.model.known_faults import KnownFault
+from dalitf_reports.render.faults import fault_lines
 from dalitf_reports.submission.verify import Verification, VerifiedRun
 from dalitf_reports.text import first_line, pluralize
 
@@ -12,14 +15,15 @@ _FACT_LINES = 16
 _STATEMENT_LINES = 12
 
 
-def render_verification(verification: Verification) -> str:
+def render_verification(verification: Verification, faults: Sequence[KnownFault] = ()) -> str:
+    """`faults` are this suite's descriptions. A bundle could soften its own."""
     said = verification.statement.splitlines()
     lines = ["The vendor's statement (not verified):"]
     lines += [f"  > {first_line(line)}".rstrip() for line in said[:_STATEMENT_LINES]]
     if len(said) > _STATEMENT_LINES:
         lines.append(f"  and {pluralize(len(said) - _STATEMENT_LINES, 'more line')}")
     for verified in verification.runs:
-        lines += ["", *_run(verified, verification)]
+        lines += ["", *_run(verified, verification, faults)]
     matching = verification.matching_runs
     tested = {file.sha256 for each in matching for file in each.run.environment.plugin.files}
     remarks = [
@@ -45,7 +49,9 @@ def _coverage(matching: list[VerifiedRun]) -> list[str]:
     return ["The given file is certified for these, and for no other:", *lines] if lines else []
 
 
-def _run(verified: VerifiedRun, verification: Verification) -> Iterator[str]:
+def _run(
+    verified: VerifiedRun, verification: Verification, faults: Sequence[KnownFault]
+) -> Iterator[str]:
     run, (verdict, findings) = verified.run, verified.audit
     sound = not findings and not verification.findings
     yield f"{verified.folder}: {verdict if sound else 'refused'}, tier {run.tier}"
@@ -59,6 +65,7 @@ def _run(verified: VerifiedRun, verification: Verification) -> Iterator[str]:
     yield f"  Judged by: the manifest of release {first_line(run.environment.suite)}"
     totals = (f"{counts[o]:,} {CATEGORY_LABELS[o]}" for o in CATEGORIES if counts[o])
     yield f"  Checks: {', '.join(totals) or 'none'}"
+    yield from (f"  {line}" for line in fault_lines(with_faults(run, faults)))
     if not verified.has_journal:
         yield "  Journal: none, so the results were not compared with one"
     if verified.given_differences:

@@ -6,12 +6,14 @@ pytest-xdist sends from each worker to the controller.
 
 import argparse
 import os
-from pathlib import Path
 from typing import Any
 
 import pytest
+from msgspec.structs import replace
 
 from dalitf_harness.config.options import RUN_OPTIONS, add_options
+from dalitf_harness.config.settings import Settings
+from dalitf_harness.worker.host_features import missing_features
 from dalitf_harness.worker.location import PREPARE_REMOTE
 from dalitf_harness.worker.pytest_config import (
     EVENTS_ATTRIBUTE,
@@ -19,6 +21,8 @@ from dalitf_harness.worker.pytest_config import (
 )
 from dalitf_reports.model.verdict import MEANINGS
 from dalitf_reports.storage.journal import Opened, RunBuilder, decode_event
+
+_SETTINGS = pytest.StashKey[Settings]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -38,13 +42,23 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
-    # A remote worker cannot read the file.
-    if path := node.config.getoption("dalitf_settings"):
-        node.workerinput["dalitf_settings"] = Path(path).read_bytes()
-        if not node.gateway.spec.popen:
-            channel = node.gateway.remote_exec(PREPARE_REMOTE)
-            channel.send(settings_of(node.config).areas)
-            channel.waitclose()
+    """Sends the settings, since a remote worker cannot read their file.
+
+    The first worker's host decides which host features the whole run leaves out.
+    """
+    if not node.config.getoption("dalitf_settings"):
+        return
+    settings = node.config.stash.get(_SETTINGS, None) or settings_of(node.config)
+    lacks = None
+    if not node.gateway.spec.popen:
+        channel = node.gateway.remote_exec(PREPARE_REMOTE)
+        channel.send((settings.areas, settings.allow_host_network))
+        lacks = channel.receive()
+    if settings.lacks is None:
+        lacks = missing_features(settings.allow_host_network) if lacks is None else lacks
+        settings = replace(settings, lacks=lacks)
+    node.config.stash[_SETTINGS] = settings
+    node.workerinput["dalitf_settings"] = settings.encode()
 
 
 class _EventForwarder:

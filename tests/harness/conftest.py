@@ -1,4 +1,5 @@
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,12 @@ def toy_suite(tmp_path_factory):
     writer = Toy(suite, suite)
     assert writer.execute(write) == 0, writer.output
     return suite
+
+
+@pytest.fixture(scope="session")
+def namespaces():
+    if subprocess.run("unshare -rmn true", shell=True).returncode:
+        pytest.skip("this host allows no user namespaces")
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ def test_each_fault_costs_its_own_check_and_leaves_no_process(toy, jobs):
         result = toy.results[f"types.call[{number}]"]
         assert (result["status"], words in result["message"]) == (status, True), result
         assert len(result.get("output", "")) < 20_000
-    assert len(toy.ids("passed")) == len(toy.results) - len(FAULTS) - 1
+    assert len(toy.ids("passed") | toy.ids("not_applicable")) == len(toy.results) - len(FAULTS)
     assert "\x1b" not in toy.output
     assert not toy.survivors()
 
@@ -29,6 +29,7 @@ def test_each_fault_costs_its_own_check_and_leaves_no_process(toy, jobs):
 def test_a_crash_and_a_hang_name_their_place_and_their_case(toy):
     toy.run("noted=segfault,1=hang")
     assert "Case: seven" in toy.results["shapes.noted"]["message"]
+    assert toy.results["shapes.noted"]["script"] == "print(7)\n" * 1000
     assert toy.results["shapes.noted"]["signal"] == "SIGSEGV"
     assert "in test_noted" in toy.results["shapes.noted"]["stack"]
     assert "in hang" in toy.results["types.call[1]"]["stack"]
@@ -46,7 +47,7 @@ def test_a_crash_in_a_second_process_is_the_checks_crash(toy):
 def test_a_subject_that_dies_on_import_is_not_conformant_and_not_waived(toy, fault, status):
     assert toy.run(f"import={fault}", "--timeout-scale=0.02") == 1
     assert (toy.report["verdict"], toy.report["problem"]["kind"]) == ("not_conformant", "load")
-    assert toy.ids(status) == toy.results.keys() - {"types.future"}
+    assert toy.ids(status) == toy.results.keys() - toy.ids("not_applicable") != set()
     assert not any(result["waiver"] for result in toy.results.values())
     assert "does not load" in toy.output
     assert not toy.survivors()

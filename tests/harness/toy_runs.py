@@ -73,6 +73,11 @@ class Toy:
         ]
 
 
+def in_namespace(setup, command):
+    """`command` after the shell line `setup`, whose mounts and settings only it can see."""
+    return ["unshare", "-rm", "sh", "-c", f'{setup} && exec "$@"', "sh", *command]
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 120
     while not condition():

@@ -88,6 +88,10 @@ RUN_OPTIONS: dict[str, dict[str, Any]] = {
     },
     "no-default-waivers": {"action": "store_true", "help": "leave out the shipped waivers"},
     "strict": {"action": "store_true", "help": "also exit 1 on an unwaived SHOULD"},
+    "allow-host-network": {
+        "action": "store_true",
+        "help": "if no private network can be made, let TensorFlow's servers use the host's",
+    },
     "seed": {"type": int, "default": 0, "metavar": "N", "help": "seed of the generated cases"},
     "depth": {
         "type": positive(float),
@@ -153,6 +157,7 @@ def run_settings(args: argparse.Namespace, command: str) -> Settings:
         depth=args.depth,
         timeout_scale=args.timeout_scale,
         strict=args.strict,
+        allow_host_network=getattr(args, "allow_host_network", False),
         waivers=_waivers(args),
         command=command,
         reproduce=_reproduction(args),

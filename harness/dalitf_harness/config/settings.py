@@ -1,8 +1,9 @@
 """The settings of a run, in a form that can be sent to every worker."""
 
+import json
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, convert, to_builtins
 
 from dalitf_reports.model.catalogue import AREAS, Tier
 from dalitf_reports.model.results import Waiver
@@ -12,7 +13,10 @@ NAMED_SUBJECTS = {"nvidia": STOCK_MODULE, "reference": "dalitf_reference"}
 
 
 class Settings(Struct, frozen=True, kw_only=True):
-    """`checks` is None where pytest's own arguments choose. `folder` is the user's folder."""
+    """`checks` is None where pytest's own arguments choose. `folder` is the user's folder.
+
+    `lacks` names the host features that the run leaves out. It is None until a host is probed.
+    """
 
     plugin: str = "nvidia"
     plugin_dir: str | None = None
@@ -22,6 +26,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     depth: float = 1.0
     timeout_scale: float = 1.0
     strict: bool = False
+    allow_host_network: bool = False
+    lacks: tuple[str, ...] | None = None
     waivers: tuple[Waiver, ...] = ()
     checks: frozenset[str] | None = None
     subset: bool = False
@@ -30,6 +36,14 @@ class Settings(Struct, frozen=True, kw_only=True):
     reproduce: str = ""
     label: str = ""
     revision: str = ""
+
+    def encode(self) -> bytes:
+        """Python's own JSON, which keeps the bytes of a folder name that is not UTF-8."""
+        return json.dumps(to_builtins(self)).encode()
+
+    @staticmethod
+    def decode(data: bytes) -> "Settings":
+        return convert(json.loads(data), Settings)
 
     @property
     def tier(self) -> Tier:

@@ -6,6 +6,9 @@ import platform
 import re
 from pathlib import Path
 
+import psutil
+
+from dalitf_harness.host import cgroups
 from dalitf_reports.model.results import Problem
 
 _NEEDED = {
@@ -15,12 +18,12 @@ _NEEDED = {
 
 
 def usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0))
-    try:
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        return max(1, min(cores, round(int(quota) / int(period))))
-    except (OSError, ValueError):
-        return cores
+    return max(1, round(min(len(os.sched_getaffinity(0)), cgroups.cpu_limit())))
+
+
+def available_memory() -> int:
+    """In bytes, within the limits of a container."""
+    return int(min(psutil.virtual_memory().available, cgroups.free_memory()))
 
 
 def missing_software() -> Problem | None:

@@ -31,8 +31,8 @@ class Child:
         gc.freeze()  # The collector would otherwise copy every page of the parent.
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DeprecationWarning)
-            self._pid = os.fork()
-        if self._pid == 0:
+            self.pid = os.fork()
+        if self.pid == 0:
             parent_end.close()
             os.close(reader)
             child_main.serve(Channel(child_end), writer, self._stacks)
@@ -40,24 +40,26 @@ class Child:
         os.close(writer)
         self._channel = Channel(parent_end)
         self._capture = Capture(reader)
-        self._note = ""
+        self._note = Note("")
         self.is_alive = True
 
     def run(self, job: bytes, limit: float) -> JobResult:
-        self._note = ""
+        self._note = Note("")
         self._send(job)
         result = self._wait(limit)
         output = self._capture.take()
         if result.status == "passed":
             return result
         self.stop()
-        return replace(result, output=result.output + output)
+        return replace(
+            result, output=result.output + output, script=result.script or self._note.script
+        )
 
     def send_signal(self, number: signal.Signals) -> None:
         """Signal the child and the processes that it started, once it has run a job."""
         if self.is_alive:
             with suppress(ProcessLookupError):
-                os.killpg(self._pid, number)
+                os.killpg(self.pid, number)
 
     def stop(self) -> None:
         if not self.is_alive:
@@ -65,8 +67,8 @@ class Child:
         self.is_alive = False
         for kill in (os.killpg, os.kill):
             with suppress(ProcessLookupError):
-                kill(self._pid, signal.SIGKILL)
-        os.waitpid(self._pid, 0)
+                kill(self.pid, signal.SIGKILL)
+        os.waitpid(self.pid, 0)
         self._channel.socket.close()
         os.close(self._capture.descriptor)
         os.close(self._stacks)
@@ -76,9 +78,9 @@ class Child:
             self._channel.send(message)
 
     def _wait(self, limit: float) -> JobResult:
-        clock = Clock(self._pid)
+        clock = Clock(self.pid)
         while True:
-            exited = os.waitid(os.P_PID, self._pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+            exited = os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
             has_data = self._read_available(
                 0 if exited else TICK if self._channel.is_open else 0.005
             )
@@ -86,14 +88,14 @@ class Child:
                 if isinstance(message, JobResult):
                     return message
                 if isinstance(message, Note):
-                    self._note = message.text
+                    self._note = message
                 elif isinstance(message, SiblingJob):
                     self._send(self._run_sibling_job(message))
                 clock.restart()
             if exited and not has_data:
-                return self._crash(exited)
+                return self._with_note(self._crash(exited))
             if clock.read() > limit:
-                return self._timeout(limit)
+                return self._with_note(self._timeout(limit))
 
     def _read_available(self, seconds: float) -> bool:
         """Read the channel and the output. Returns whether the channel had data."""
@@ -120,19 +122,20 @@ class Child:
         lines = child_main.NOISE.sub("", output).splitlines()
         if last_lines := [line.strip() for line in lines if line.strip()][-6:]:
             message += ", after printing:\n" + child_main.message_text("\n".join(last_lines), 1200)
-        return JobResult("crashed", self._with_note(message), self._read_stacks(), name, output)
+        return JobResult("crashed", message, self._read_stacks(), name, output)
 
     def _timeout(self, limit: float) -> JobResult:
-        os.kill(self._pid, child_main.STACK_SIGNAL)
+        os.kill(self.pid, child_main.STACK_SIGNAL)
         for _ in range(20):
             time.sleep(0.02)
             if os.fstat(self._stacks).st_size:
                 break
         message = f"hung: no end within the limit of {limit:.3g} s (see --timeout-scale)"
-        return JobResult("timeout", self._with_note(message), self._read_stacks())
+        return JobResult("timeout", message, self._read_stacks())
 
-    def _with_note(self, message: str) -> str:
-        return f"{message}\n{self._note}" if self._note else message
+    def _with_note(self, result: JobResult) -> JobResult:
+        note = self._note.text
+        return replace(result, message=f"{result.message}\n{note}", note=note) if note else result
 
     def _read_stacks(self) -> str:
         lines = os.pread(self._stacks, 1 << 16, 0).decode(errors="replace").splitlines()

@@ -45,10 +45,13 @@ def message_text(text: str, limit: int = _MESSAGE_LIMIT) -> str:
     return printable(truncate_middle(text, limit))
 
 
-def note(text: str) -> None:
-    """Record the next step, for the message of a crash or a hang. The time limit restarts."""
+def note(text: str, script: str = "") -> None:
+    """Record the next step, for the message of a crash or a hang. The time limit restarts.
+
+    `script` is a program that repeats the step. A failed result carries it uncut.
+    """
     if _channel:
-        _channel.send(Note(message_text(text, _MESSAGE_LIMIT // 2)))
+        _channel.send(Note(message_text(text, _MESSAGE_LIMIT // 2), printable(script)))
 
 
 def in_sibling(job: Callable[[], T], *, with_subject: bool) -> T:

@@ -17,7 +17,8 @@ _HEADER = 8
 class JobResult:
     """How a job ended. `error_type` is the class name of the exception that failed it.
 
-    `kind` is that of `Result`.
+    `kind` is that of `Result`. `note` is the text of the last `Note` before a crash or a hang.
+    `script` is the script of the last `Note` before any failure.
     """
 
     status: Status
@@ -28,6 +29,8 @@ class JobResult:
     value: bytes = b""
     error_type: str = ""
     kind: str = ""
+    note: str = ""
+    script: str = ""
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Note:
     """What the child is about to try. It restarts the clock, and is quoted if the child dies."""
 
     text: str
+    script: str = ""
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-import msgspec
-import psutil
-
 from dalitf_harness.config.settings import Settings
 from dalitf_harness.host.gpus import installed_gpus
-from dalitf_harness.host.machine import usable_cores
+from dalitf_harness.host.machine import available_memory, usable_cores
 from dalitf_harness.isolation.processes import die_with_parent
 from dalitf_harness.worker.location import pytest_variables
 
@@ -29,7 +26,7 @@ def default_jobs(settings: Settings, checks: int) -> int:
         _MAX_JOBS,
         usable_cores(),
         checks // _MIN_CHECKS_PER_JOB,
-        psutil.virtual_memory().available // _HOST_BYTES_PER_JOB,
+        available_memory() // _HOST_BYTES_PER_JOB,
     ]
     if settings.device == "gpu":
         limits += [gpu.memory_mib // _GPU_MIB_PER_JOB for gpu in installed_gpus()[0]] or [1]
@@ -40,7 +37,7 @@ def launch(
     settings: Settings, workers: Sequence[str], scratch: Path, events: int, log: BinaryIO
 ) -> "subprocess.Popen[bytes]":
     """`workers` are pytest-xdist's `--tx` specifications; with none, pytest runs alone."""
-    (scratch / "settings.json").write_bytes(msgspec.json.encode(settings))
+    (scratch / "settings.json").write_bytes(settings.encode())
     command = [
         *(sys.executable, "-m", "pytest", "-q", "--tb=short", "--import-mode=importlib"),
         "--strict-markers",

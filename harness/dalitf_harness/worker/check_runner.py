@@ -3,6 +3,7 @@
 import pickle
 import shlex
 import time
+from contextlib import nullcontext
 from dataclasses import replace as replace_outcome
 from functools import partial
 
@@ -19,6 +20,7 @@ from dalitf_harness.subject.environment import describe_machine, with_imported_v
 from dalitf_harness.subject.identity import BuildChanged, FileWatcher
 from dalitf_harness.worker import jobs
 from dalitf_harness.worker.child_pool import ChildPool
+from dalitf_harness.worker.host_features import large_memory_lock, missing_features
 from dalitf_harness.worker.items import time_limit_of
 from dalitf_reports.model.catalogue import Check
 from dalitf_reports.model.results import FAILURES, Problem, Result, Waiver, target_of
@@ -37,8 +39,11 @@ class CheckRunner:
         self._timeouts = 0
         self._forced: JobResult | None = None
         self.problem: Problem | None = None
-        self.environment = with_imported_versions(describe_machine(settings))
         context.current().build = None
+        lacks = settings.lacks
+        if lacks is None:
+            lacks = missing_features(settings.allow_host_network)
+        self.environment = replace(with_imported_versions(describe_machine(settings)), lacks=lacks)
         self._probe()
         self._files = FileWatcher(self.environment.plugin)
         if not self.problem:  # A plugin for another DALI may load, and then fail every check.
@@ -54,12 +59,17 @@ class CheckRunner:
             return self._result(check, JobResult("not_applicable", outside))
         if self._forced:
             return self._result(check, self._forced)
-        started = time.monotonic()
-        result = self._run(item, check)
+        is_large = "memory" in check.scope.needs
+        with large_memory_lock(context.current().scratch.parent) if is_large else nullcontext():
+            started = time.monotonic()
+            result = self._run(item, check)
         if changed := self._files.changed_file():
             self._stop_for_change(f"{changed} was changed or removed")
         if self.problem:  # The build has changed, so the result may be about another one.
             return self._result(check, JobResult("not_run", self.problem.message))
+        if result.signal == "SIGKILL":
+            message = "the host killed the process, most likely for lack of memory"
+            return self._result(check, JobResult("not_run", message))
         self._count_timeouts(result)
         return replace(result, seconds=round(time.monotonic() - started, 3))
 
@@ -100,7 +110,9 @@ class CheckRunner:
         waivers = (
             [] if generated else waivers_naming(self._settings.waivers, check.id, self._target)
         )
-        if waivers or item.get_closest_marker("fresh_process"):
+        if "network" in check.scope.needs:
+            return self._excused(check, self._children.run_with_network(job, limit), waivers)
+        if waivers or check.scope.needs or item.get_closest_marker("fresh_process"):
             return self._excused(check, self._children.run_fresh(job, limit), waivers)
         reused = self._children.has_warm_child
         result = self._result(check, self._children.run_warm(job, limit))
@@ -139,6 +151,7 @@ class CheckRunner:
             signal=outcome.signal,
             stack=outcome.stack,
             output=outcome.output,
+            script=outcome.script,
             reproduce=f"{self._settings.reproduce} --only {shlex.quote(check.id)}",
         )
 

@@ -5,12 +5,12 @@ import hashlib
 import pytest
 
 from dalitf_harness.config.suite import requirements
-from dalitf_reports.model.catalogue import Check, Scope
+from dalitf_reports.model.catalogue import HOST_FEATURES, Check, Scope
 
 DEFAULT_TIME_LIMIT = 10.0
 MARKERS = (
     "requirement(id): the requirement that the check tests",
-    "applies(dali, tensorflow, tiers): narrows where the requirement applies, for this check",
+    "applies(dali, tensorflow, tiers, needs): narrows where this check of a requirement applies",
     "fresh_process: runs in a process in which no op has run, and which is not used again",
     "time_limit(seconds): in place of the default limit",
     "generated: a property, whose cases are generated; it is never waived",
@@ -26,6 +26,8 @@ def check_of(item: pytest.Item) -> Check:
     scope = requirement.scope
     for narrowing in item.iter_markers("applies"):
         scope = scope.narrowed(Scope(**narrowing.kwargs))
+    if unknown := set(scope.needs) - HOST_FEATURES.keys():
+        raise pytest.UsageError(f"{check_id} needs an unknown host feature: {min(unknown)}")
     return Check(check_id, requirement.id, scope)
 
 

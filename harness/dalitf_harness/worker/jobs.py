@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from dalitf_harness import context
 from dalitf_harness.host.gpus import tensorflow_gpu_problem
+from dalitf_harness.isolation import network
 from dalitf_harness.subject.identity import describe_subject
 from dalitf_harness.subject.mapped_files import mapped_files
 from dalitf_reports.model.results import Environment
@@ -20,6 +21,17 @@ items: dict[str, pytest.Item] = {}
 
 def load() -> None:
     _ = context.current().subject
+
+
+def enter_network(is_private: bool) -> None:
+    network.ignore_proxies()
+    if is_private:
+        network.enter_private_network()
+
+
+def join_network(pid: int) -> None:
+    network.ignore_proxies()
+    network.join_network_of(pid)
 
 
 def find_gpu_problem() -> str | None:

@@ -9,7 +9,10 @@ from dalitf_harness.config.suite import area_directory, suite_directory
 PREPARE_REMOTE = f"""
 import os
 from {__name__} import pytest_variables
-os.environ.update(pytest_variables(channel.receive()))
+from dalitf_harness.worker.host_features import missing_features
+areas, allow_host_network = channel.receive()
+os.environ.update(pytest_variables(areas))
+channel.send(missing_features(allow_host_network))
 """
 
 

@@ -5,7 +5,6 @@ import shlex
 import sys
 from pathlib import Path
 
-import msgspec
 import pytest
 
 from dalitf_harness.config.options import run_settings
@@ -25,7 +24,7 @@ def is_controller(config: pytest.Config) -> bool:
 def settings_of(config: pytest.Config) -> Settings:
     if path := config.getoption("dalitf_settings"):
         sent = getattr(config, "workerinput", {}).get("dalitf_settings")
-        return msgspec.json.decode(sent or Path(path).read_bytes(), type=Settings)
+        return Settings.decode(sent or Path(path).read_bytes())
     options = vars(config.option).items()
     ours = {name.removeprefix(_PREFIX): value for name, value in options if _PREFIX in name}
     return run_settings(argparse.Namespace(**ours), shlex.join(["pytest", *sys.argv[1:]]))

@@ -2,6 +2,8 @@
 
 import ctypes
 import os
+import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -38,7 +40,23 @@ def skip():
     pytest.skip("I would rather not")
 
 
+def show_network():
+    names = [name for _, name in socket.if_nameindex()]
+    network = Path("/proc/self/ns/net").readlink()
+    wrong(f"{network} {names} user {os.getuid()} proxy {os.environ.get('http_proxy')}")
+
+
+def alone():
+    mark = Path(os.environ["TOY_FOLDER"], "busy")
+    mark.touch(exist_ok=False)
+    time.sleep(1)
+    mark.unlink()
+
+
 ACTIONS = {
+    "show_network": show_network,
+    "alone": alone,
+    "killed": lambda: os.kill(os.getpid(), signal.SIGKILL),
     "pass": lambda: None,
     "wrong": wrong,
     "abort": lambda: (os.write(2, b"what(): last words\n" + FRAMES), os.abort()),

@@ -7,7 +7,7 @@ from pathlib import Path
 from textwrap import indent
 
 from dalitf_harness.config.suite import fault_preamble, known_faults, manifest
-from dalitf_reports.model.catalogue import AREAS, TIERS, Requirement
+from dalitf_reports.model.catalogue import AREAS, BASES, HOST_FEATURES, TIERS, Requirement
 from dalitf_reports.model.known_faults import HARM_LABELS, Example, KnownFault, worst_first
 from dalitf_reports.render.markdown import markdown_grid
 from dalitf_reports.render.markup import table
@@ -25,12 +25,17 @@ FAULT_GROUPS = {
 def requirements() -> str:
     checks = Counter(check.requirement for check in manifest().checks)
     lines = [f"There are {len(checks)} requirements, with {checks.total():,} checks."]
+    bases = Counter(r.basis for r in manifest().requirements)
+    lines += ["", "| Basis | Meaning | Requirements |", "|---|---|--:|"]
+    lines += [f"| {basis} | {meaning} | {bases[basis]} |" for basis, meaning in BASES.items()]
     for area in AREAS:
-        lines += ["", f"## {area}", "", "| ID | Level | Requirement | Source | Checks |"]
-        lines.append("|---|---|---|---|--:|")
+        lines += ["", f"## {area}", "", "| ID | Level | Requirement | Basis | Source | Checks |"]
+        lines.append("|---|---|---|---|---|--:|")
         for r in manifest().requirements:
             if r.area == area:
-                cells = (r.id, r.level, r.statement + _scope(r), r.source, str(checks[r.id]))
+                links = (f"[[{number}]]({link})" for number, link in enumerate(r.links, 1))
+                source, count = " ".join((r.source, *links)), str(checks[r.id])
+                cells = (r.id, r.level, r.statement + _scope(r), r.basis, source, count)
                 lines.append(f"| {' | '.join(cell.replace('|', '&#124;') for cell in cells)} |")
     return "\n".join(lines)
 
@@ -76,6 +81,7 @@ def _scope(requirement: Requirement) -> str:
         scope.tensorflow and f"TensorFlow `{scope.tensorflow}`",
         "" if scope.tiers == TIERS else f"tier {' or '.join(scope.tiers)}",
         "a subject with a loader" if scope.needs_loader else "",
+        *(f"a host with {HOST_FEATURES[feature]}" for feature in scope.needs),
     ]
     return f" *({', '.join(filter(None, parts))})*" if any(parts) else ""
 

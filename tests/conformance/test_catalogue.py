@@ -28,6 +28,22 @@ def test_every_area_has_requirements_under_one_prefix():
     assert Counter(area for area, _ in prefixes) == Counter(AREAS)
 
 
+def test_every_requirement_has_a_link_or_another_basis():
+    documented = [r for r in manifest().requirements if r.basis == "documentation"]
+    assert [r.id for r in documented if not r.links] == []
+
+
+def test_every_link_names_a_version():
+    versioned = r"https://\S+/(archives/dali_\d\w+|blob/v\d[\d.]+|versions/r\d[\d.]+)/[^\s()|]+"
+    links = [link for r in manifest().requirements for link in r.links]
+    assert [link for link in links if not re.fullmatch(versioned, link)] == []
+
+
+def test_no_must_rests_on_robustness_alone():
+    musts = [r for r in manifest().requirements if r.level == "MUST"]
+    assert [r.id for r in musts if r.basis == "robustness"] == []
+
+
 def test_no_statement_or_waiver_appears_twice():
     names = [r.statement for r in manifest().requirements] + [w.id for w in manifest().waivers]
     assert [name for name, count in Counter(names).items() if count > 1] == []

@@ -24,7 +24,10 @@ def execute(args: argparse.Namespace) -> int:
     chosen = [requirement for requirement in manifest().requirements if requirement.id in checks]
     console = open_console()
     if args.format == "json":
-        listed = [{**msgspec.to_builtins(r), "checks": checks[r.id]} for r in chosen]
+        listed = [
+            {**msgspec.to_builtins(r), "basis": r.basis, "links": r.links, "checks": checks[r.id]}
+            for r in chosen
+        ]
         console.print(msgspec.json.format(msgspec.json.encode(listed)).decode())
         return 0
     for requirement in chosen:
@@ -34,6 +37,8 @@ def execute(args: argparse.Namespace) -> int:
         lines = textwrap.wrap(
             requirement.statement, width, initial_indent=label, subsequent_indent=margin
         )
+        sources = (f"Basis: {requirement.basis}", *requirement.links)
+        lines += [margin + source for source in sources]
         lines += [margin + check_id for check_id in checks[requirement.id] if args.checks]
         console.print("\n".join(lines))
     return 0

@@ -7,6 +7,7 @@ from msgspec import Struct
 from packaging.specifiers import SpecifierSet
 
 Level = Literal["MUST", "SHOULD", "INFO"]
+Basis = Literal["documentation", "data-integrity", "implementation", "robustness"]
 Tier = Literal["cpu", "gpu", "multi-gpu"]
 TIERS: tuple[Tier, ...] = get_args(Tier)
 AREAS = (
@@ -26,6 +27,13 @@ AREAS = (
     "dynamic",
     "robustness",
 )
+
+BASES: dict[Basis, str] = {
+    "documentation": "DALI or TensorFlow documents it",
+    "data-integrity": "A plugin that fails it loses data or delivers wrong data",
+    "implementation": "Only NVIDIA's source defines it, and programs or stored graphs rely on it",
+    "robustness": "It is good practice, such as an error in place of a crash",
+}
 
 # A check that needs one of these is left out on a host without it, and the results say so.
 HOST_FEATURES = {
@@ -89,12 +97,19 @@ class Scope(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Requirement(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One rule for a plugin. `basis` says why it is a rule, and `BASES` explains each value.
+
+    `source` names the topic in words. `links` are the versioned pages of that topic.
+    """
+
     id: str
     area: str
     level: Level
     statement: str
     source: str
     scope: Scope = Scope()
+    basis: Basis = "documentation"
+    links: tuple[str, ...] = ()
 
 
 class Check(Struct, frozen=True, omit_defaults=True):

@@ -3,6 +3,7 @@
 from rich.console import Console
 
 from dalitf_harness.terminal.stdout import discard_stdout
+from dalitf_reports.model.cells import build_name
 from dalitf_reports.model.results import Environment
 from dalitf_reports.text import printable
 
@@ -20,8 +21,8 @@ def open_console() -> Console:
 
 def environment_heading(environment: Environment) -> str:
     plugin = environment.plugin
-    subject = plugin.directory or f"{plugin.name} {plugin.version}".strip()
+    subject = plugin.label or plugin.directory or f"{build_name(environment)} {plugin.version}"
     return printable(
-        f"Plugin {subject}, TensorFlow {environment.tensorflow or 'absent'}, "
+        f"Plugin {subject.strip()}, TensorFlow {environment.tensorflow or 'absent'}, "
         f"DALI {environment.dali or 'absent'}, Python {environment.python}"
     )

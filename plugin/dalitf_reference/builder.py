@@ -22,7 +22,7 @@ LIBRARY_NAME = "libdali_tf_current.so"
 OLDEST_TENSORFLOW = (2, 14)
 
 # NDEBUG is part of TensorFlow's ABI. More than -O1 compiles slower and runs no faster.
-_FLAGS = ("-shared", "-fPIC", "-O1", "-DNDEBUG", "-Wall", "-Wextra")
+_FLAGS = ("-shared", "-fPIC", "-O1", "-DNDEBUG", "-Wall", "-Wextra", "-pthread")
 _COMPILERS = ("g++", "c++", "clang++")
 
 
@@ -96,15 +96,17 @@ def _installed_target() -> _Target:
             f"DALI {dali.__version__} lacks the C API (dali/dali.h) that the reference plugin "
             "is built on: install DALI 1.53 or later"
         )
-    tf_headers = Path(tf.sysconfig.get_include())
-    headers = [tf_headers, dali_headers, tf_headers / "third_party/gpus/cuda/include"]
+    headers = [tf.sysconfig.get_include(), dali_headers]
+    variant = "with CUDA" if tf.test.is_built_with_cuda() else "CPU only"
     tf_flags = tf.sysconfig.get_compile_flags()
     return _Target(
         description=(
-            f"TensorFlow {tf.__version__} ({tf.version.GIT_VERSION}) and DALI {dali.__version__}"
+            f"TensorFlow {tf.__version__} ({tf.version.GIT_VERSION}, {variant}) "
+            f"and DALI {dali.__version__} (CUDA {dali.__cuda_version__})"
         ),
         flags=[flag for flag in tf_flags if not flag.startswith("-I")],
-        path_flags=[f"-isystem{folder}" for folder in headers],
+        # The source folder comes last, for its cuda_runtime_api.h.
+        path_flags=[*(f"-isystem{folder}" for folder in headers), "-idirafter."],
         # No rpath: both libraries are in the process before the plugin is loaded.
         libraries=[*tf.sysconfig.get_link_flags(), *dali.sysconfig.get_link_flags()],
     )

@@ -5,6 +5,8 @@ from packaging.version import Version
 
 from dalitf_reference.builder import OLDEST_TENSORFLOW
 
+MIN_TENSORFLOW_VERSION = Version(".".join(map(str, OLDEST_TENSORFLOW)))
+
 
 def dataset_compatible_tensorflow() -> bool:
     """Whether ``DALIDataset`` works with this TensorFlow."""

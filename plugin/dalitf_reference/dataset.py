@@ -7,7 +7,7 @@ import tensorflow as tf
 from nvidia.dali import Pipeline, types
 
 from dalitf_reference.eager import FlatIterator
-from dalitf_reference.inputs import BoundInputs
+from dalitf_reference.inputs import BoundInputs, bind_inputs
 from dalitf_reference.library import OPS
 from dalitf_reference.pipelines import external_sources, serialize_pipeline
 from dalitf_reference.signature import element_spec, renamed
@@ -54,7 +54,7 @@ class DALIDataset(_Handle):
             an error. If not, they are copied.
         input_datasets: Only for ``experimental.DALIDatasetWithInputs``.
         batch_size: Samples per batch.
-        num_threads: The size of DALI's thread pool.
+        num_threads: The size of DALI's thread pool. Below 1, the pipeline's is used.
         device_id: The index of DALI's GPU, or ``None`` for none.
         exec_separated: Use separate CPU and GPU queues. The pipeline must not be dynamic.
         exec_dynamic: Use the dynamic executor even if ``pipeline`` does not.
@@ -128,3 +128,17 @@ class DALIDataset(_Handle):
                 "so it needs experimental.DALIDatasetWithInputs"
             )
         return BoundInputs({})
+
+
+class DALIDatasetWithInputs(DALIDataset):
+    """A ``DALIDataset`` whose pipeline has external sources. It ends with its shortest input.
+
+    ``input_datasets`` maps the name of each external source to a dataset of samples, or to an
+    ``Input``. These may be on the host or on this dataset's GPU. An external source that has a
+    ``source`` needs no entry.
+    """
+
+    def _bind_inputs(
+        self, pipeline: Pipeline, input_datasets: Any, batch_size: int, device_id: int | None
+    ) -> BoundInputs:
+        return bind_inputs(pipeline, input_datasets, batch_size, device_id)

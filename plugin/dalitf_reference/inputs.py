@@ -6,6 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 from nvidia.dali import Pipeline
+from tensorflow.python.data.experimental.ops.prefetching_ops import _CopyToDeviceDataset
 
 from dalitf_reference.pipelines import ExternalSourceNode, external_sources, has_gpu_outputs
 from dalitf_reference.sources import Source
@@ -26,11 +27,15 @@ class Input:
     layout: str | None = None
     batch: bool | None = False
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.dataset, tf.data.Dataset):
+            raise TypeError(f"An Input needs a tf.data.Dataset, got {self.dataset!r}")
+
 
 @dataclass(frozen=True)
 class BoundInputs:
     by_name: dict[str, Input]
-    # The device that the DALI dataset must be on, if inputs were created for one.
+    # The dataset's device, where TensorFlow would otherwise follow the host inputs of sources.
     device: str | None = None
 
 
@@ -64,7 +69,7 @@ def bind_inputs(
     device = _current_device() or (
         f"/GPU:{device_id or 0}" if has_gpu_outputs(pipeline) else "/CPU:0"
     )
-    inputs.update({node.name: _from_source(node, batch_size, device) for node in sourced})
+    inputs.update({node.name: _from_source(node, batch_size) for node in sourced})
     return BoundInputs(inputs, device)
 
 
@@ -77,21 +82,30 @@ def _wrap(input_datasets: Any) -> dict[str, Input]:
     for name, value in input_datasets.items():
         if not isinstance(name, str):
             raise TypeError(f"The keys of `input_datasets` must be strings, got {name!r}")
-        wrapped[name] = value if isinstance(value, Input) else Input(value)
-        if not isinstance(wrapped[name].dataset, tf.data.Dataset):
+        if not isinstance(value, Input | tf.data.Dataset):
             raise TypeError(
                 f"`input_datasets[{name!r}]` must be a tf.data.Dataset or an Input of one, "
                 f"got {value!r}"
             )
+        wrapped[name] = value if isinstance(value, Input) else Input(value)
     return wrapped
 
 
 def _complete(given: Input, node: ExternalSourceNode) -> Input:
     return Input(
-        given.dataset,
+        _without_copy_to_gpu(given.dataset),
         layout=node.layout if given.layout is None else given.layout,
         batch=node.batch if given.batch is None else given.batch,
     )
+
+
+def _without_copy_to_gpu(dataset: tf.data.Dataset) -> tf.data.Dataset:
+    """`copy_to_device` makes a remote call for each element. The op copies a batch at once."""
+    if isinstance(dataset, _CopyToDeviceDataset) and dataset._is_gpu_target:
+        source = tf.DeviceSpec.from_string(dataset._source_device_string)
+        if source.device_type == "CPU" and source.job is None:
+            return dataset._input_dataset
+    return dataset
 
 
 def _current_device() -> str:
@@ -100,10 +114,8 @@ def _current_device() -> str:
     return device if tf.DeviceSpec.from_string(device).device_type else ""
 
 
-def _from_source(node: ExternalSourceNode, batch_size: int, device: str) -> Input:
+def _from_source(node: ExternalSourceNode, batch_size: int) -> Input:
     source = Source(node, batch_size)
     with tf.device("/CPU:0"):
         dataset = tf.data.Dataset.from_generator(source.items, output_signature=source.spec)
-        if tf.DeviceSpec.from_string(device).device_type == "GPU":
-            dataset = dataset.apply(tf.data.experimental.copy_to_device(device))
     return Input(dataset, layout=source.layout, batch=node.batch)

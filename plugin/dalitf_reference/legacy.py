@@ -40,7 +40,8 @@ def DALIIteratorWrapper(
         pipeline: The pipeline, unless ``serialized_pipeline`` is given.
         serialized_pipeline: The result of ``serialize_pipeline``.
         sparse: Which outputs are sparse. Their samples may differ in shape.
-        shapes: The shape of each dense output. ``()`` declares none.
+        shapes: The shape of each output. ``()`` declares none. That of a sparse output is used
+            only for the batch size.
         dtypes: The dtype of each output.
         batch_size: By default the first dimension of the first shape, or else the pipeline's.
         prefetch_queue_depth: A depth, or ``{"cpu_size": …, "gpu_size": …}`` for separate queues.
@@ -52,15 +53,13 @@ def DALIIteratorWrapper(
     queues = _queue_attributes(prefetch_queue_depth)
     if exec_dynamic is None:
         exec_dynamic = not queues["exec_separated"] and (pipeline is None or pipeline.exec_dynamic)
-    is_sparse = _padded("sparse", sparse, len(dtypes), False)
+    is_sparse = _resized(sparse, len(dtypes), False)
 
     op_dtypes, op_shapes = [], []
-    declared = _padded("shapes", shapes, len(dtypes), _UNDECLARED)
+    declared = _resized(shapes, len(dtypes), _UNDECLARED)
     for dtype, shape, as_sparse in zip(dtypes, declared, is_sparse, strict=True):
-        if as_sparse and tf.TensorShape(shape).rank:
-            raise ValueError(f"A sparse output has no fixed shape: declare (), not {shape!r}")
         op_dtypes += [tf.int64, dtype, tf.int64] if as_sparse else [dtype]
-        op_shapes += [_UNDECLARED] * 3 if as_sparse else [shape]
+        op_shapes += [shape, _UNDECLARED, _UNDECLARED] if as_sparse else [shape]
 
     tensors = iter(
         OPS.dali(
@@ -83,7 +82,7 @@ def DALIIteratorWrapper(
 def _queue_attributes(depth: int | Mapping[str, int]) -> dict[str, Any]:
     if not isinstance(depth, Mapping):
         return {"exec_separated": False, "gpu_prefetch_queue_depth": depth}
-    if depth.keys() != {"cpu_size", "gpu_size"}:
+    if not depth.keys() >= {"cpu_size", "gpu_size"}:
         raise ValueError(f"`prefetch_queue_depth` needs the keys cpu_size and gpu_size: {depth!r}")
     return {
         "exec_separated": True,
@@ -92,7 +91,6 @@ def _queue_attributes(depth: int | Mapping[str, int]) -> dict[str, Any]:
     }
 
 
-def _padded(name: str, values: Sequence[Any], count: int, filler: object) -> list[Any]:
-    if len(values) > count:
-        raise ValueError(f"`{name}` has {len(values)} entries and `dtypes` has {count}")
-    return [*values, *[filler] * (count - len(values))]
+def _resized(values: Sequence[Any], count: int, filler: object) -> list[Any]:
+    """Pads or truncates the values to one per output, as NVIDIA's plugin does."""
+    return [*values, *[filler] * count][:count]

@@ -1,7 +1,8 @@
 """Runs the ``source`` of an external source as standalone DALI would."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+import threading
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,8 @@ from dalitf_reference.pipelines import ExternalSourceNode
 class Source:
     """The items of one ``source``, as arrays that nothing else refers to.
 
-    tf.data needs the dtype up front, so the first item is read at once. The first iteration then
-    begins with that item: none is lost, and none is asked for twice.
+    Each iteration is an epoch, with the calls that a new standalone pipeline would make. tf.data
+    needs the dtype in advance, so the first item is read at once, and kept for the first epoch.
     """
 
     def __init__(self, node: ExternalSourceNode, batch_size: int) -> None:
@@ -26,6 +27,8 @@ class Source:
         self._node = node
         self._batch_size = batch_size
         self._copy = copy_batch if node.batch else copy_sample
+        # Iterators read on their own threads, and a slow call may outlast its step.
+        self._lock = threading.RLock()
 
         rest = self._open()
         peeked = list(itertools.islice(rest, 1))
@@ -38,12 +41,15 @@ class Source:
             self.spec = tf.TensorSpec(None, node.dtype or np.uint8)
 
     def items(self) -> Iterator[Array]:
-        """One iteration. Unlike a generator, it goes on after an item that raises."""
-        return map(self._to_array, self._begun.pop() if self._begun else self._open())
+        """One epoch. Unlike a generator, it continues after an item that raises."""
+        with self._lock:
+            epoch = self._begun.pop() if self._begun else self._open()
+        return map(self._next_array, itertools.repeat(epoch))
 
-    def _to_array(self, item: Any) -> Array:
-        array = self._copy(item)
-        # tf.data would cast in silence.
+    def _next_array(self, epoch: Iterator[Any]) -> Array:
+        with self._lock:
+            array = self._copy(next(epoch))
+        # tf.data would cast it silently.
         if array.dtype != self.spec.dtype.as_numpy_dtype:
             raise TypeError(
                 f"The `source` of {self._node.name!r} changed its dtype "
@@ -52,14 +58,12 @@ class Source:
         return array
 
     def _open(self) -> Iterator[Any]:
-        description = self._node.source
-        source = description.source
-        if description.kind.name == "CALLABLE":
-            if description.has_inputs:
-                return map(source, map(self._argument, itertools.count()))
-            return itertools.starmap(source, itertools.repeat(()))
-        restart = source if description.kind.name == "GENERATOR_FUNC" else lambda: source
-        return _cycle(restart) if description.cycle in (True, "quiet") else iter(restart())
+        """Never returns the source's own iterator, which each `iter()` on it might rewind."""
+        assert self._node.open_epoch is not None
+        callback = self._node.open_epoch()
+        if self._node.source.has_inputs:
+            return map(callback, map(self._argument, itertools.count()))
+        return itertools.starmap(callback, itertools.repeat(()))
 
     def _argument(self, index: int) -> Any:
         if not self._node.batch:
@@ -79,13 +83,3 @@ def _refuse_unsupported(node: ExternalSourceNode) -> None:
             f"The external source {node.name!r} has cycle='raise', which a dataset does not "
             "support: leave `cycle` out, and make a new iterator for each epoch"
         )
-
-
-def _cycle(restart: Callable[[], Iterable[Any]]) -> Iterator[Any]:
-    """Repeats the source until a pass over it is empty."""
-    empty = False
-    while not empty:
-        empty = True
-        for item in restart():
-            empty = False
-            yield item

@@ -98,8 +98,8 @@ def checksum(data):
     [
         (8, 2, "version 2, and this plugin reads version 1"),
         (16, 3, "it has batch_size=3, and the dataset has batch_size=4"),
-        (24, 3, "its contents make no sense"),
-        (32, 2**63, "its contents make no sense"),
+        (24, 3, "its contents are invalid"),
+        (32, 2**63, "its contents are invalid"),
     ],
 )
 def test_a_correct_checksum_is_not_enough(dali_tf, tmp_path, offset, number, words):

@@ -6,7 +6,7 @@
 
 namespace dalitf {
 
-// Keeps the first error, so that a row of reads needs one check.
+// Keeps the first error, so that several reads need one check.
 class Attributes {
  public:
   explicit Attributes(tf::OpKernelConstruction* context) : context_(context) {}

@@ -1,12 +1,15 @@
 #include "checkpoint.h"
 
 #include <algorithm>
+#include <string_view>
 
 #include "dtypes.h"
 
 namespace dalitf {
 namespace {
 
+constexpr char kSnapshotKey[] = "snapshot";
+constexpr char kNvidiaKey[] = "checkpoint";
 constexpr std::string_view kMagic = "DALITFCK";
 constexpr uint64_t kFormatVersion = 1;
 constexpr size_t kNumberSize = 8;
@@ -38,7 +41,7 @@ struct Encoder {
   std::string bytes;
 };
 
-// After the first thing that makes no sense, `ok` is false and all that is read is empty.
+// After the first invalid field, `ok` is false and every later field is empty.
 struct Decoder {
   std::string_view Take(uint64_t size) {
     ok = ok && size <= rest.size();
@@ -80,8 +83,6 @@ struct Decoder {
 
 Status Damaged(const char* how) { return Error(Code::kDataLoss, "it is damaged: ", how); }
 
-}  // namespace
-
 std::string EncodeCheckpoint(const Snapshot& snapshot) {
   Encoder out{std::string(kMagic)};
   out.Number(kFormatVersion);
@@ -106,7 +107,7 @@ Status DecodeCheckpoint(std::string_view bytes, Snapshot* snapshot) {
   Decoder in{bytes};
   if (in.Take(kMagic.size()) != kMagic) return Damaged("its header is missing");
   const uint64_t version = in.Number();
-  if (in.rest.size() < kNumberSize) return Damaged("it is cut short");
+  if (in.rest.size() < kNumberSize) return Damaged("it is truncated");
   if (version != kFormatVersion) {
     return Invalid("its format has version ", version, ", and this plugin reads version ",
                    kFormatVersion);
@@ -128,7 +129,50 @@ Status DecodeCheckpoint(std::string_view bytes, Snapshot* snapshot) {
       for (tf::Tensor& tensor : batch) tensor = in.Tensor();
     }
   }
-  return in.ok && in.rest.size() == kNumberSize ? Status() : Damaged("its contents make no sense");
+  return in.ok && in.rest.size() == kNumberSize ? Status() : Damaged("its contents are invalid");
+}
+
+Status ReadOwnFormat(const tf::Tensor& stored, const DatasetSpec& spec, Snapshot* snapshot) {
+  if (stored.dtype() != tf::DT_STRING || stored.NumElements() != 1) {
+    return Damaged("it is not one string");
+  }
+  const tf::tstring& bytes = *static_cast<const tf::tstring*>(stored.data());
+  TF_RETURN_IF_ERROR(DecodeCheckpoint({bytes.data(), bytes.size()}, snapshot));
+  if (snapshot->batch_size == spec.options.batch_size) return Status();
+  return Invalid("it has batch_size=", snapshot->batch_size,
+                 ", and the dataset has batch_size=", *spec.options.batch_size);
+}
+
+Status ReadNvidiaFormat(const tf::Tensor& stored, Snapshot* snapshot) {
+  if (stored.dtype() != tf::DT_UINT8 || stored.dims() != 1) {
+    return Damaged("it is not a vector of bytes");
+  }
+  snapshot->pipeline = std::string(stored.tensor_data());
+  return Status();
+}
+
+}  // namespace
+
+Status WriteCheckpoint(const Snapshot& snapshot, const DatasetSpec& spec, const std::string& prefix,
+                       tf::data::IteratorStateWriter* writer) {
+  if (spec.inputs.empty()) {
+    tf::Tensor bytes(tf::DT_UINT8, {static_cast<int64_t>(snapshot.pipeline.size())});
+    std::copy(snapshot.pipeline.begin(), snapshot.pipeline.end(), static_cast<char*>(bytes.data()));
+    TF_RETURN_IF_ERROR(writer->WriteTensor(prefix, kNvidiaKey, bytes));
+  }
+  return writer->WriteScalar(prefix, kSnapshotKey, tf::tstring(EncodeCheckpoint(snapshot)));
+}
+
+Status ReadCheckpoint(const tf::data::IteratorStateReader& reader, const DatasetSpec& spec,
+                      const std::string& prefix, Snapshot* snapshot) {
+  const bool is_own = reader.Contains(prefix, kSnapshotKey);
+  if (!is_own && !(spec.inputs.empty() && reader.Contains(prefix, kNvidiaKey))) {
+    return Error(Code::kNotFound, "it is of another dataset");
+  }
+  // Read as a tensor: ReadScalar aborts on a value of another type.
+  tf::Tensor stored;
+  TF_RETURN_IF_ERROR(reader.ReadTensor(prefix, is_own ? kSnapshotKey : kNvidiaKey, &stored));
+  return is_own ? ReadOwnFormat(stored, spec, snapshot) : ReadNvidiaFormat(stored, snapshot);
 }
 
 }  // namespace dalitf

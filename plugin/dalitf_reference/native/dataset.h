@@ -19,7 +19,7 @@ struct DatasetSpec {
   std::vector<tf::PartialTensorShape> shapes;
   bool placed_on_gpu = false;
   bool fail_on_device_mismatch = true;
-  // The op's attributes as they came, to be written back when the dataset becomes a graph.
+  // The op's attributes as they were given, to be written back when the dataset becomes a graph.
   std::vector<std::pair<std::string, tf::AttrValue>> attributes;
 };
 

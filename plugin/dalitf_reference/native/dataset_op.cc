@@ -1,6 +1,7 @@
 // The kernel of the DALIDataset op: from attributes and input datasets to a Dataset.
 #include "attributes.h"
 #include "dataset.h"
+#include "placement.h"
 
 namespace dalitf {
 namespace {
@@ -9,9 +10,8 @@ PipelineOptions ReadDatasetOptions(Attributes& attributes) {
   PipelineOptions options;
   options.serialized = attributes.Get<std::string>("pipeline");
   options.batch_size = attributes.Get<int>("batch_size");
-  options.num_threads = attributes.Get<int>("num_threads");
-  const int device_id = attributes.Get<int>("device_id");
-  options.device_id = device_id == -1 ? kNoGpu : device_id;
+  options.num_threads = IfAtLeast(1, attributes.Get<int>("num_threads"));
+  options.device_id = IfAtLeast(0, attributes.Get<int>("device_id"));
   options.separated = attributes.Get<bool>("exec_separated");
   options.dynamic = attributes.Get<bool>("exec_dynamic");
   options.cpu_depth = options.gpu_depth = attributes.Get<int>("prefetch_queue_depth");
@@ -69,6 +69,7 @@ class DatasetOp : public tf::data::DatasetOpKernel {
                   AboutInput(spec.inputs[i].name,
                              Invalid("an element must be one tensor, got ", dtypes.size())));
       spec.inputs[i].dtype = dtypes[0];
+      spec.inputs[i].on_host = IsOnHost(*input);
       inputs.push_back(input);
     }
     *output = new Dataset(context, std::move(spec), std::move(inputs));

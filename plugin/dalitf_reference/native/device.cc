@@ -14,6 +14,10 @@ namespace dalitf {
 Device Device::Of(tf::DeviceBase* device) {
   Device result;
   result.allocator = device->GetAllocator({});
+  tf::AllocatorAttributes pinned;
+  pinned.set_on_host(true);
+  pinned.set_gpu_compatible(true);
+  result.pinned = device->GetAllocator(pinned);
   if (const auto* gpu = device->tensorflow_accelerator_device_info()) {
     // gpu_id is CUDA's ordinal, also for a logical device.
     result.placement = {DALI_STORAGE_GPU, gpu->gpu_id, false};

@@ -25,6 +25,7 @@ struct Device {
   cudaStream_t stream = nullptr;
   std::shared_ptr<Releases> releases;  // Only on a GPU.
   tf::Allocator* allocator = nullptr;
+  tf::Allocator* pinned = nullptr;  // Host memory that a GPU can copy to and from directly.
 };
 
 }  // namespace dalitf

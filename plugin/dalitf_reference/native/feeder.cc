@@ -94,10 +94,12 @@ Status Feeder::Prepare(const std::vector<InputBatch>& batches, const Device& dev
                      first_samples, " samples and '", spec.name, "' has ", samples);
     }
     daliBufferPlacement_t placement;
-    TF_RETURN_IF_ERROR(AboutInput(spec.name, Locate(batches[i], device, &placement)));
+    TF_RETURN_IF_ERROR(
+        AboutInput(spec.name, Locate(batches[i], spec.on_host ? Device() : device, &placement)));
+    tf::Allocator* const staging = sources_[i].device == DALI_STORAGE_GPU ? device.pinned : nullptr;
     Owned<daliTensorList_h> list;
     TF_RETURN_IF_ERROR(AboutInput(
-        spec.name, ToTensorList(batches[i], spec.batched, spec.layout, placement, &list)));
+        spec.name, ToTensorList(batches[i], spec.batched, spec.layout, placement, staging, &list)));
     prepared->push_back({std::move(list), placement.device_type});
   }
   for (size_t i = 0; i < sources_.size(); ++i) {
@@ -109,8 +111,8 @@ Status Feeder::Prepare(const std::vector<InputBatch>& batches, const Device& dev
 Status Feeder::Feed(const std::vector<Prepared>& prepared, const Device& device) {
   for (size_t i = 0; i < sources_.size(); ++i) {
     // GPU data is copied on TensorFlow's stream: after the kernels that produce it, and before
-    // any that reuse its memory. Host data is lent to a CPU source. A copy between the host and a
-    // GPU is awaited.
+    // any that reuse its memory. Host data is shared with a CPU source. The thread waits for a
+    // copy between the host and a GPU.
     const bool from_gpu = prepared[i].device == DALI_STORAGE_GPU;
     int flags = from_gpu ? DALI_FEED_INPUT_FORCE_COPY : DALI_FEED_INPUT_NO_COPY;
     if (prepared[i].device != sources_[i].device) {

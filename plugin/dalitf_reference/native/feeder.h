@@ -1,7 +1,8 @@
 // Feeding a pipeline's external sources.
 //
-// An external source that rejects a batch keeps it at the head of its queue, and fails for good or
-// falls out of step with the others. So whatever DALI would reject is rejected here first.
+// An external source that rejects a batch keeps it at the head of its queue, and then fails
+// permanently or loses its alignment with the others. So whatever DALI would reject is rejected
+// here first.
 #pragma once
 
 #include <optional>
@@ -18,11 +19,12 @@ struct InputSpec {
   std::string layout;
   bool batched = false;
   tf::DataType dtype = tf::DT_INVALID;
+  bool on_host = false;  // Its tensors are in host memory, even for an iterator on a GPU.
 };
 
 class Feeder {
  public:
-  // A batch that has been checked, and that only awaits Feed.
+  // A batch that has been checked, and is ready for Feed.
   struct Prepared {
     Owned<daliTensorList_h> list;
     daliStorageDevice_t device;

@@ -33,8 +33,9 @@ size_t TotalBytes(const InputBatch& batch) {
   return bytes;
 }
 
-tf::Tensor Pack(const InputBatch& batch) {
-  tf::Tensor packed(tf::DT_UINT8, {static_cast<int64_t>(TotalBytes(batch))});
+tf::Tensor Pack(const InputBatch& batch, tf::Allocator* allocator) {
+  tf::Tensor packed(allocator, tf::DT_UINT8, {static_cast<int64_t>(TotalBytes(batch))});
+  if (!packed.IsInitialized()) return packed;
   char* end = static_cast<char*>(packed.data());
   for (const tf::Tensor& sample : batch) {
     const auto bytes = sample.tensor_data();
@@ -63,7 +64,8 @@ Status Locate(const InputBatch& batch, const Device& device, daliBufferPlacement
 }
 
 Status ToTensorList(const InputBatch& batch, bool batched, const std::string& layout,
-                    daliBufferPlacement_t placement, Owned<daliTensorList_h>* list) {
+                    daliBufferPlacement_t placement, tf::Allocator* staging,
+                    Owned<daliTensorList_h>* list) {
   daliTensorList_h handle = nullptr;
   RETURN_IF_DALI_ERROR(daliTensorListCreate(&handle, placement));
   list->reset(handle);
@@ -73,8 +75,10 @@ Status ToTensorList(const InputBatch& batch, bool batched, const std::string& la
   const std::vector<int64_t> extents = SampleExtents(batch, batched);
 
   const bool on_host = placement.device_type == DALI_STORAGE_CPU;
-  if (batched || (on_host && TotalBytes(batch) <= kMaxPackedBytes)) {
-    const tf::Tensor whole = batched ? batch[0] : Pack(batch);
+  if (batched || (on_host && (staging || TotalBytes(batch) <= kMaxPackedBytes))) {
+    const tf::Tensor whole =
+        batched ? batch[0] : Pack(batch, staging ? staging : tf::cpu_allocator());
+    if (!whole.IsInitialized()) return Error(Code::kResourceExhausted, "no memory for its batch");
     return FromDali(daliTensorListAttachBuffer(handle, samples, rank, extents.data(), dtype,
                                                layout.c_str(), whole.data(), nullptr,
                                                KeepAlive(whole)));

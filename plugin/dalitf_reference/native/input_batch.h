@@ -18,8 +18,10 @@ using InputBatch = std::vector<tf::Tensor>;
 Status Locate(const InputBatch& batch, const Device& device, daliBufferPlacement_t* placement);
 
 // The list keeps the tensors alive for as long as DALI refers to their memory. The batch must
-// have samples, all of one rank.
+// have samples, all of one rank. With `staging`, host samples are packed into its pinned memory,
+// so that they reach a GPU in one copy.
 Status ToTensorList(const InputBatch& batch, bool batched, const std::string& layout,
-                    daliBufferPlacement_t placement, Owned<daliTensorList_h>* list);
+                    daliBufferPlacement_t placement, tf::Allocator* staging,
+                    Owned<daliTensorList_h>* list);
 
 }  // namespace dalitf

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dataset.h"
+#include "input_reader.h"
 #include "prefetcher.h"
 
 namespace dalitf {
@@ -13,6 +14,7 @@ namespace dalitf {
 class Iterator : public tf::data::DatasetIterator<Dataset> {
  public:
   using DatasetIterator::DatasetIterator;
+  ~Iterator() override { inputs_.Cancel(); }
 
   Status Initialize(tf::data::IteratorContext* context) override;
 
@@ -25,15 +27,16 @@ class Iterator : public tf::data::DatasetIterator<Dataset> {
                          tf::data::IteratorStateReader* reader) override;
 
  private:
-  Status BuildPrefetcher(std::unique_ptr<Prefetcher>* prefetcher) const;
-  Prefetcher::Pull PullFromInputs(tf::data::IteratorContext* context);
-  bool PullBatch(tf::data::IteratorContext* context, size_t input, Step* step);
+  Status BuildRunner(std::unique_ptr<Runner>* runner) const;
+  Status StartPrefetcher(std::unique_ptr<Runner> runner, Snapshot snapshot);
+  // Starts one from the beginning if there is none.
+  Status GetPrefetcher(std::shared_ptr<Prefetcher>* prefetcher);
   Status ToTensors(const std::vector<Output>& outputs, std::vector<tf::Tensor>* tensors) const;
 
-  std::mutex mutex_;
   Device device_;
-  std::vector<std::unique_ptr<IteratorBase>> inputs_;
-  std::unique_ptr<Prefetcher> prefetcher_;
+  InputReader inputs_;
+  std::mutex mutex_;
+  std::shared_ptr<Prefetcher> prefetcher_;  // Last, because its threads use the other members.
 };
 
 }  // namespace dalitf

@@ -1,5 +1,5 @@
 // The kernel of the legacy Dali op: it owns a pipeline, and each execution takes one batch.
-#include <mutex>
+#include <optional>
 
 #include "attributes.h"
 #include "prefetcher.h"
@@ -8,16 +8,12 @@
 namespace dalitf {
 namespace {
 
-std::optional<int> UnlessDefault(int value) {
-  return value == -1 ? std::nullopt : std::optional(value);
-}
-
 PipelineOptions ReadLegacyOptions(Attributes& attributes) {
   PipelineOptions options;
   options.serialized = attributes.Get<std::string>("serialized_pipeline");
-  options.batch_size = UnlessDefault(attributes.Get<int>("batch_size"));
-  options.num_threads = UnlessDefault(attributes.Get<int>("num_threads"));
-  options.device_id = UnlessDefault(attributes.Get<int>("device_id"));
+  options.batch_size = IfAtLeast(0, attributes.Get<int>("batch_size"));
+  options.num_threads = IfAtLeast(1, attributes.Get<int>("num_threads"));
+  options.device_id = IfAtLeast(0, attributes.Get<int>("device_id"));
   options.separated = attributes.Get<bool>("exec_separated");
   options.dynamic = attributes.Get<bool>("exec_dynamic");
   options.cpu_depth = options.gpu_depth = attributes.Get<int>("gpu_prefetch_queue_depth");
@@ -30,18 +26,16 @@ PipelineOptions ReadLegacyOptions(Attributes& attributes) {
 struct Declared {
   bool sparse;
   tf::DataType dtype;
-  tf::PartialTensorShape shape;
+  tf::PartialTensorShape shape;  // That of a sparse output only gives the default batch size.
 };
 
 // `sparse` has an entry per output of the pipeline. `dtypes` and `shapes` have one per output of
 // the op, where a sparse output is three. A shape that is missing or () declares nothing.
+// Surplus entries are ignored.
 Status ReadDeclared(Attributes& attributes, std::vector<Declared>* outputs) {
   auto sparse = attributes.Get<std::vector<bool>>("sparse");
   auto shapes = attributes.Get<std::vector<tf::PartialTensorShape>>("shapes");
   const auto dtypes = attributes.Get<std::vector<tf::DataType>>("dtypes");
-  if (shapes.size() > dtypes.size()) {
-    return Invalid("Got ", shapes.size(), " shapes for ", dtypes.size(), " dtypes");
-  }
   shapes.resize(dtypes.size());
   sparse.resize(dtypes.size());
   for (size_t i = 0; i < dtypes.size(); i += outputs->back().sparse ? 3 : 1) {
@@ -50,15 +44,13 @@ Status ReadDeclared(Attributes& attributes, std::vector<Declared>* outputs) {
           {false, dtypes[i], shapes[i].dims() > 0 ? shapes[i] : tf::PartialTensorShape()});
     } else if (i + 2 < dtypes.size() && dtypes[i] == tf::DT_INT64 &&
                dtypes[i + 2] == tf::DT_INT64) {
-      outputs->push_back({true, dtypes[i + 1], {}});
+      outputs->push_back({true, dtypes[i + 1], shapes[i]});
     } else {
       return Invalid("A sparse output needs three dtypes: int64, that of its values, and int64");
     }
   }
   return Status();
 }
-
-bool PullNothing(Step*) { return true; }
 
 class LegacyOp : public tf::OpKernel {
  public:
@@ -70,7 +62,7 @@ class LegacyOp : public tf::OpKernel {
     OP_REQUIRES_OK(context, attributes.status());
     const tf::PartialTensorShape& first = declared_[0].shape;
     if (!options.batch_size && first.dims() > 0) {
-      options.batch_size = UnlessDefault(std::min<int64_t>(first.dim_size(0), INT32_MAX));
+      options.batch_size = IfAtLeast(0, std::min<int64_t>(first.dim_size(0), INT32_MAX));
     }
     std::vector<tf::DataType> dtypes;
     for (const Declared& output : declared_) {
@@ -78,23 +70,24 @@ class LegacyOp : public tf::OpKernel {
                   Error(Code::kUnimplemented, "Sparse outputs need the Dali op on a CPU device"));
       dtypes.push_back(output.dtype);
     }
-    OP_REQUIRES_OK(context, prefetcher_.Build(options, /*inputs=*/{}, dtypes, device_));
-    prefetcher_.Fill(PullNothing);
-  }
-
-  void Compute(tf::OpKernelContext* context) override {
-    const std::lock_guard lock(mutex_);
-    std::vector<tf::Tensor> tensors;
-    const auto convert = [&](const std::vector<Output>& outputs) {
+    auto runner = std::make_unique<Runner>();
+    const auto convert = [this](const auto& outputs, auto* tensors) {
       for (size_t i = 0; i < outputs.size(); ++i) {
-        TF_RETURN_IF_ERROR(AboutOutput(i, Append(outputs[i], declared_[i], &tensors)));
+        TF_RETURN_IF_ERROR(AboutOutput(i, Append(outputs[i], declared_[i], tensors)));
       }
       return Status();
     };
+    OP_REQUIRES_OK(context, runner->Build(options, /*inputs=*/{}, dtypes, device_, convert));
+    prefetcher_.emplace(std::move(runner), /*inputs=*/nullptr);
+    OP_REQUIRES_OK(context, prefetcher_->Start({}));
+  }
+
+  void Compute(tf::OpKernelContext* context) override {
+    std::vector<tf::Tensor> tensors;
     bool ended = false;
-    OP_REQUIRES_OK(context, prefetcher_.Next(PullNothing, convert, &ended));
+    OP_REQUIRES_OK(context, prefetcher_->Next(context->cancellation_manager(), &tensors, &ended));
     // An op has no way to end, so it repeats the error that stopped its pipeline.
-    OP_REQUIRES(context, !ended, prefetcher_.failure());
+    OP_REQUIRES(context, !ended, prefetcher_->failure());
     for (size_t i = 0; i < tensors.size(); ++i) context->set_output(i, tensors[i]);
   }
 
@@ -111,10 +104,9 @@ class LegacyOp : public tf::OpKernel {
     return output.ToTensor(declared.dtype, shape, device_, &tensors->emplace_back());
   }
 
-  std::mutex mutex_;
   const Device device_;
   std::vector<Declared> declared_;
-  Prefetcher prefetcher_;
+  std::optional<Prefetcher> prefetcher_;  // Last, because its thread uses the other members.
 };
 
 REGISTER_KERNEL_BUILDER(Name("Dali").Device(tf::DEVICE_CPU), LegacyOp);

@@ -45,7 +45,8 @@ Status Output::ToTensor(tf::DataType type, const tf::TensorShape& shape, const D
     buffer->Unref();
     return UntieFromStream();
   }
-  *tensor = tf::Tensor(device.allocator, type, shape);
+  const bool gpu_to_host = placement_.device_type == DALI_STORAGE_GPU && !device.is_gpu();
+  *tensor = tf::Tensor(gpu_to_host ? device.pinned : device.allocator, type, shape);
   if (bytes == 0) return Status();
   if (!tensor->IsInitialized()) {
     return Error(Code::kResourceExhausted, "no memory for a batch of shape ", shape.DebugString());
@@ -54,7 +55,7 @@ Status Output::ToTensor(tf::DataType type, const tf::TensorShape& shape, const D
   return UntieFromStream();
 }
 
-// For a list that no stream will be using when it is let go. releases.h says why it matters.
+// For a list that no stream will be using when it is released. releases.h says why it matters.
 Status Output::UntieFromStream() const {
   if (!lasting_ || placement_.device_type != DALI_STORAGE_GPU) return Status();
   return FromDali(daliTensorListSetStream(list_.get(), nullptr, /*synchronize=*/false));

@@ -1,4 +1,4 @@
-// One output of one run of a pipeline, and its way into a TensorFlow tensor.
+// One output of one run of a pipeline, and its conversion to a TensorFlow tensor.
 #pragma once
 
 #include <vector>

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tensorflow/core/platform/denormal.h"
+
 namespace dalitf {
 namespace {
 
@@ -25,9 +27,6 @@ Status CheckOptions(const PipelineOptions& options) {
       CheckRange(options.separated ? "cpu_prefetch_queue_depth" : "prefetch_queue_depth",
                  options.cpu_depth, kMaxDepth));
   TF_RETURN_IF_ERROR(CheckRange("gpu_prefetch_queue_depth", options.gpu_depth, kMaxDepth));
-  if (options.device_id.value_or(0) < 0 && options.device_id != kNoGpu) {
-    return Invalid("device_id must be a GPU's index or None, got ", *options.device_id);
-  }
   if (options.separated && options.dynamic) {
     return Invalid(
         "exec_separated cannot be combined with exec_dynamic, which a pipeline has by default: "
@@ -40,10 +39,7 @@ daliPipelineParams_t ToParams(const PipelineOptions& options) {
   daliPipelineParams_t params{};
   if (options.batch_size) DALI_SET_PARAM(params, max_batch_size, *options.batch_size);
   if (options.num_threads) DALI_SET_PARAM(params, num_threads, *options.num_threads);
-  // DALI takes any device_id that is present, even kNoGpu, as a request for CUDA.
-  if (options.device_id.value_or(kNoGpu) >= 0) {
-    DALI_SET_PARAM(params, device_id, *options.device_id);
-  }
+  if (options.device_id) DALI_SET_PARAM(params, device_id, *options.device_id);
   int executor = DALI_EXEC_ASYNC_PIPELINED;
   if (options.separated) executor |= DALI_EXEC_IS_SEPARATED;
   if (options.dynamic) executor |= DALI_EXEC_IS_DYNAMIC;
@@ -54,12 +50,11 @@ daliPipelineParams_t ToParams(const PipelineOptions& options) {
   return params;
 }
 
-// DALI's words for a missing GPU do not mention the argument that asked for one.
+// DALI's error for a missing GPU does not mention the argument that asked for one.
 Status ExplainBuildFailure(const Status& cause, std::optional<int> device_id) {
-  const std::string hint =
-      device_id.value_or(kNoGpu) == kNoGpu
-          ? ""
-          : " with device_id=" + std::to_string(*device_id) + " (None runs it without a GPU)";
+  const std::string hint = !device_id ? ""
+                                      : " with device_id=" + std::to_string(*device_id) +
+                                            " (None runs it without a GPU)";
   return Error(cause.code(), "Cannot build the pipeline", hint, ". ", cause.message());
 }
 
@@ -67,10 +62,11 @@ Status ExplainBuildFailure(const Status& cause, std::optional<int> device_id) {
 
 Status Pipeline::Build(const PipelineOptions& options) {
   TF_RETURN_IF_ERROR(CheckOptions(options));
-  device_id_ = options.device_id;
   depth_ = std::max(options.cpu_depth, options.gpu_depth);
   dynamic_ = options.dynamic;
 
+  // TensorFlow's threads flush denormal numbers to zero, and DALI's threads would inherit that.
+  const tf::port::ScopedDontFlushDenormal keep_denormals;
   const daliPipelineParams_t params = ToParams(options);
   daliPipeline_h pipeline = nullptr;
   Status status = FromDali(daliPipelineDeserialize(&pipeline, options.serialized.data(),
@@ -79,7 +75,7 @@ Status Pipeline::Build(const PipelineOptions& options) {
     handle_.reset(pipeline);
     status = FromDali(daliPipelineBuild(pipeline));
   }
-  return status.ok() ? Describe() : ExplainBuildFailure(status, device_id_);
+  return status.ok() ? Describe() : ExplainBuildFailure(status, options.device_id);
 }
 
 Status Pipeline::Describe() {
@@ -100,18 +96,10 @@ Status Pipeline::Describe() {
 
 Status Pipeline::Run() { return FromDali(daliPipelineRun(handle())); }
 
-// Whether it is enough for TensorFlow's stream to wait for a run, while the host goes on.
-bool Pipeline::DeliversOnStream(const Device& device) const {
-  return dynamic_ && device.is_gpu() && device_id_ == device.placement.device_id &&
-         std::count(output_devices_.begin(), output_devices_.end(), DALI_STORAGE_CPU) == 0;
-}
-
 Status Pipeline::Pop(const Device& device, Results* results) {
   if (device.releases) device.releases->WaitUntilAtMost(kMaxLag * output_devices_.size());
   daliPipelineOutputs_h outputs = nullptr;
-  RETURN_IF_DALI_ERROR(DeliversOnStream(device)
-                           ? daliPipelinePopOutputsAsync(handle(), &outputs, device.stream)
-                           : daliPipelinePopOutputs(handle(), &outputs));
+  RETURN_IF_DALI_ERROR(daliPipelinePopOutputs(handle(), &outputs));
   results->handle.reset(outputs);
   results->outputs.resize(output_devices_.size());
   for (size_t i = 0; i < results->outputs.size(); ++i) {
@@ -120,26 +108,33 @@ Status Pipeline::Pop(const Device& device, Results* results) {
   return Status();
 }
 
-Status Pipeline::Save(std::string* state) {
+PipelineState Pipeline::State() {
+  if (!checkpointing_.ok()) return {checkpointing_, nullptr};
   daliCheckpoint_h checkpoint = nullptr;
   const Status status = FromDali(daliPipelineGetCheckpoint(handle(), &checkpoint, nullptr));
   if (!status.ok()) {
-    return Error(Code::kFailedPrecondition,
-                 "Cannot save the pipeline. Was it defined with enable_checkpointing=True? ",
-                 status.message());
+    checkpointing_ =
+        Error(Code::kFailedPrecondition,
+              "Cannot save the pipeline. Was it defined with enable_checkpointing=True? ",
+              status.message());
   }
-  const Owned<daliCheckpoint_h> owner(checkpoint);
+  return {checkpointing_, Owned<daliCheckpoint_h>(checkpoint)};
+}
+
+Status Pipeline::Serialize(const PipelineState& state, std::string* bytes) {
+  TF_RETURN_IF_ERROR(state.status);
   const char* data = nullptr;
   size_t size = 0;
-  RETURN_IF_DALI_ERROR(daliPipelineSerializeCheckpoint(handle(), checkpoint, &data, &size));
-  state->assign(data, size);
+  RETURN_IF_DALI_ERROR(
+      daliPipelineSerializeCheckpoint(handle(), state.checkpoint.get(), &data, &size));
+  bytes->assign(data, size);
   return Status();
 }
 
-Status Pipeline::Restore(const std::string& state) {
+Status Pipeline::Restore(const std::string& bytes) {
   daliCheckpoint_h checkpoint = nullptr;
   RETURN_IF_DALI_ERROR(
-      daliPipelineDeserializeCheckpoint(handle(), &checkpoint, state.data(), state.size()));
+      daliPipelineDeserializeCheckpoint(handle(), &checkpoint, bytes.data(), bytes.size()));
   const Owned<daliCheckpoint_h> owner(checkpoint);
   return FromDali(daliPipelineRestoreCheckpoint(handle(), checkpoint));
 }

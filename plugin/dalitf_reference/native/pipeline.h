@@ -12,9 +12,12 @@
 
 namespace dalitf {
 
-constexpr int kNoGpu = -99999;  // DALI's CPU_ONLY_DEVICE_ID
+// An op's attribute is absent if it is below its smallest meaningful value.
+inline std::optional<int> IfAtLeast(int least, int value) {
+  return value < least ? std::nullopt : std::optional(value);
+}
 
-// An absent value leaves the serialized pipeline's in force.
+// For an absent value, that of the serialized pipeline is used.
 struct PipelineOptions {
   std::string serialized;
   std::optional<int> batch_size;
@@ -33,6 +36,12 @@ struct Results {
   std::vector<Output> outputs;
 };
 
+// DALI's checkpoint, or the reason why there is none.
+struct PipelineState {
+  Status status;
+  Owned<daliCheckpoint_h> checkpoint;
+};
+
 class Pipeline {
  public:
   Status Build(const PipelineOptions& options);
@@ -42,29 +51,29 @@ class Pipeline {
   const std::vector<daliStorageDevice_t>& output_devices() const { return output_devices_; }
   // How many runs are kept in flight.
   size_t depth() const { return depth_; }
-  // The other executors stop for good at an operator's first error.
+  // The other executors stop permanently at an operator's first error.
   bool survives_errors() const { return dynamic_; }
 
   // Starts one run, and returns at once.
   Status Run();
-  // The results of the oldest run, ready for use on `device`.
+  // Waits until the oldest run is complete, on the GPU too, and returns its results.
   Status Pop(const Device& device, Results* results);
 
   // The state that follows the last results popped.
-  Status Save(std::string* state);
+  PipelineState State();
+  Status Serialize(const PipelineState& state, std::string* bytes);
   // Must come before the first run.
-  Status Restore(const std::string& state);
+  Status Restore(const std::string& bytes);
 
  private:
   Status Describe();
-  bool DeliversOnStream(const Device& device) const;
 
   Owned<daliPipeline_h> handle_;
   std::vector<std::string> input_names_;
   std::vector<daliStorageDevice_t> output_devices_;
-  std::optional<int> device_id_;
   size_t depth_ = 0;
   bool dynamic_ = false;
+  Status checkpointing_;  // The first failure to get a state. Asking again would be slow.
 };
 
 }  // namespace dalitf

@@ -1,5 +1,7 @@
 #include "placement.h"
 
+#include <algorithm>
+
 #include "tensorflow/core/framework/kernel_def.pb.h"
 
 namespace dalitf {
@@ -21,21 +23,13 @@ Status CheckOutputDevices(const DatasetSpec& spec, const Pipeline& pipeline) {
   return Status();
 }
 
-Status CheckRunsOnGpu(const tf::data::DatasetBase& input) {
+bool IsOnHost(const tf::data::DatasetBase& input) {
   const tf::KernelList kernels = tf::GetRegisteredKernelsForOp(input.type_string());
-  bool has_gpu_kernel = false;
-  for (const tf::KernelDef& kernel : kernels.kernel()) {
-    has_gpu_kernel |= kernel.device_type() == "GPU";
-  }
-  if (!has_gpu_kernel) {
-    return Invalid("its ", input.type_string(),
-                   " is on the CPU and the DALI dataset is on a GPU device. Apply "
-                   "tf.data.experimental.copy_to_device to the input, as its last step");
-  }
+  const auto is_for_gpu = [](const tf::KernelDef& kernel) { return kernel.device_type() == "GPU"; };
+  if (std::none_of(kernels.kernel().begin(), kernels.kernel().end(), is_for_gpu)) return true;
   std::vector<const tf::data::DatasetBase*> upstream;
   input.InputDatasets(&upstream).IgnoreError();
-  for (const auto* dataset : upstream) TF_RETURN_IF_ERROR(CheckRunsOnGpu(*dataset));
-  return Status();
+  return std::any_of(upstream.begin(), upstream.end(), [](auto* each) { return IsOnHost(*each); });
 }
 
 }  // namespace dalitf

@@ -1,4 +1,4 @@
-// Checks that a dataset, its pipeline and its inputs agree about devices.
+// The devices of a dataset, of its pipeline's outputs and of its inputs.
 #pragma once
 
 #include "dataset.h"
@@ -9,8 +9,7 @@ namespace dalitf {
 // device.
 Status CheckOutputDevices(const DatasetSpec& spec, const Pipeline& pipeline);
 
-// Fails for a dataset that has only a CPU kernel: under a GPU's iterator it would write to GPU
-// memory from the host.
-Status CheckRunsOnGpu(const tf::data::DatasetBase& input);
+// Whether the dataset, or one that it reads, has only a CPU kernel.
+bool IsOnHost(const tf::data::DatasetBase& input);
 
 }  // namespace dalitf

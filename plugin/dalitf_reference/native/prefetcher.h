@@ -1,76 +1,82 @@
-// Keeps a pipeline running ahead of its consumer, and decides what each error costs.
+// Keeps a pipeline running ahead of its consumer.
+//
+// One thread reads the inputs into a queue of steps. Another makes all calls to DALI: it starts
+// the steps, and turns the oldest into tensors. The consumer only takes those tensors, so a blocked
+// input cannot hold back a finished batch, and a consumer that waits can be cancelled.
+//
+// A program can see when an input with external state is read. Such inputs are read only while the
+// consumer is in a call, as in standalone DALI. Only a read that stalls continues after the call.
 #pragma once
 
-#include <deque>
+#include <chrono>
+#include <condition_variable>
 #include <functional>
-#include <string>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
 #include <vector>
 
-#include "feeder.h"
-#include "pipeline.h"
+#include "input_reader.h"
+#include "runner.h"
+#include "step.h"
 
 namespace dalitf {
 
-// One future batch: a run in flight, or the error that will be raised in its place.
-struct Step {
-  Status error;
-  std::vector<InputBatch> inputs;
-};
-
-enum class Progress {
-  kInProgress,   // Each batch taken starts another run.
-  kStopPending,  // An input has ended; the steps in flight are still to be taken.
-  kStopped,
-};
-
-// All that is needed to continue elsewhere.
-struct Snapshot {
-  int batch_size = 0;
-  Progress progress = Progress::kInProgress;
-  std::string pipeline;
-  std::deque<Step> steps;
-};
-
 class Prefetcher {
  public:
-  // Fills a step from the inputs, and returns false if they have ended.
-  using Pull = std::function<bool(Step*)>;
-  // Makes tensors of a run's outputs, whose types are known to be the declared ones.
-  using Convert = std::function<Status(const std::vector<Output>&)>;
+  // `inputs` is null for a pipeline without external sources, and must outlive this object.
+  Prefetcher(std::unique_ptr<Runner> runner, InputReader* inputs);
+  // Waits for the calls to DALI and to an input that are in progress.
+  ~Prefetcher();
 
-  Status Build(const PipelineOptions& options, const std::vector<InputSpec>& inputs,
-               const std::vector<tf::DataType>& dtypes, const Device& device);
+  // Starts the threads, with the steps and the progress of a checkpoint or of an empty snapshot.
+  Status Start(Snapshot snapshot);
+  // Reads the first steps of inputs that have external state.
+  void Fill();
+  // Takes the next batch. A call that is cancelled takes nothing.
+  Status Next(tf::CancellationManager* cancellation, std::vector<tf::Tensor>* tensors, bool* ended);
+  // Calls `save_inputs` at the point where the snapshot is taken, while no input is being read.
+  Status Save(Snapshot* snapshot, const std::function<Status()>& save_inputs);
 
-  const Pipeline& pipeline() const { return pipeline_; }
   // The error that ended the iteration, if one did.
-  const Status& failure() const { return failure_; }
-
-  // Starts runs until the queue is full.
-  void Fill(const Pull& pull);
-  // Takes one step, and starts another.
-  Status Next(const Pull& pull, const Convert& convert, bool* ended);
-
-  Status Save(Snapshot* snapshot);
-  // Must come before the first Fill.
-  Status Restore(Snapshot snapshot);
+  Status failure();
 
  private:
-  void Start(Step step);
-  Status Finish(const Convert& convert);
-  Status OperatorFailed(const Status& error);
-  Status Abandon(const Status& error);
+  using Clock = std::chrono::steady_clock;
+  using Lock = std::unique_lock<std::mutex>;
+  class Demand;
 
-  Pipeline pipeline_;
-  Feeder feeder_;
-  Device device_;
-  std::vector<tf::DataType> dtypes_;
-  int batch_size_ = 0;
+  void ReadInputs();
+  void RunPipeline();
+  bool AwaitBatch(Lock& lock, const bool& cancelled, bool was_cancelled_before);
+  Batch TakeBatch();
+  void AddStepsWithoutInputs();
 
+  bool LacksSteps(size_t count) const;
+  bool CanRead() const;
+  bool CanStart() const;
+  bool CanFinish() const;
+  Clock::time_point StallTime(Clock::time_point waiting_since) const;
+
+  const std::unique_ptr<Runner> runner_;
+  InputReader* const inputs_;
+  const size_t depth_;
+  const bool reads_on_demand_;
+
+  std::mutex mutex_;
+  std::condition_variable wake_consumers_, wake_reader_, wake_runner_;
   Progress progress_ = Progress::kInProgress;
-  std::deque<Step> steps_;
+  std::deque<Step> steps_;      // All that are not delivered, oldest first.
+  size_t started_ = 0;          // How many of steps_ the runner has started.
+  std::optional<Batch> ready_;  // The result of steps_.front().
   Status failure_;
-  Status last_operator_error_;
-  int repeats_ = 0;  // How many runs in a row have ended in last_operator_error_.
+  std::vector<size_t> demands_;  // For each consumer in a call, the number of steps to read up to.
+  std::optional<Clock::time_point> reading_since_;
+  bool is_running_ = false;
+  bool is_closing_ = false;
+
+  std::thread reader_thread_, runner_thread_;
 };
 
 }  // namespace dalitf

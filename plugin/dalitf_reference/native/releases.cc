@@ -18,9 +18,9 @@ class StreamExecutor;
 namespace dalitf {
 namespace {
 
-// TensorFlow's threads run on while the process exits and destroys DALI's pools.
+// TensorFlow's threads keep running while the process exits and destroys DALI's pools.
 struct ExitGate {
-  // First used when the pools exist, so it closes before they go.
+  // First used when the pools exist, so it closes before they are destroyed.
   static ExitGate& Get() {
     static ExitGate* const gate = (std::atexit(Close), new ExitGate);
     return *gate;

@@ -1,8 +1,8 @@
-// Giving GPU memory back to DALI once TensorFlow's kernels are done with it.
+// Returns GPU memory to DALI once TensorFlow's kernels are done with it.
 //
 // TensorFlow drops a tensor when its last kernel is queued, not when it is done. DALI could free
 // the memory in the order of TensorFlow's stream, but it reclaims such blocks only when its pool
-// runs dry, and until then each holds a CUDA event: small batches would pile up without end.
+// is empty, and until then each holds a CUDA event: small batches would accumulate without limit.
 #pragma once
 
 #include <condition_variable>
@@ -20,7 +20,7 @@ class Releases : public std::enable_shared_from_this<Releases> {
   Releases(tf::EventMgr* events, stream_executor::Stream* stream)
       : events_(events), stream_(stream) {}
 
-  // Lets go of the list when the stream has run all that is queued now. Returns at once.
+  // Releases the list when the stream has run all that is queued now. Returns at once.
   void Defer(Owned<daliTensorList_h> list);
 
   // Keeps a host that runs far ahead of its GPU from filling the GPU with dropped batches.

@@ -1,4 +1,4 @@
-// DALI's memory, lent to TensorFlow.
+// DALI's memory, shared with TensorFlow.
 #pragma once
 
 #include <memory>
@@ -12,7 +12,8 @@
 
 namespace dalitf {
 
-// Keeps a tensor list alive for as long as a tensor refers to it, even beyond its pipeline.
+// Keeps a tensor list alive for as long as a tensor refers to it, even after its pipeline is
+// destroyed.
 class SharedBuffer : public tf::TensorBuffer {
  public:
   // `releases` is null for host memory.

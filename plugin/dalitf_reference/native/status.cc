@@ -3,7 +3,7 @@
 namespace dalitf {
 namespace {
 
-// Never kOutOfRange, which tf.data would take for the end of the data.
+// Never kOutOfRange, which tf.data would treat as the end of the data.
 Code CodeOf(daliResult_t result) {
   switch (result) {
     case DALI_ERROR_PATH_NOT_FOUND:

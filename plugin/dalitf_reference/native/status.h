@@ -1,4 +1,4 @@
-// Errors are values here: nothing in the plugin throws or aborts.
+// Errors are returned as statuses: nothing in the plugin throws or aborts.
 #pragma once
 
 #include <sstream>

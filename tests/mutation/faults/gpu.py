@@ -11,7 +11,11 @@ patch(
     "outputs_not_synchronized",
     "placement",
     "outputs are handed over on CUDA's default stream, not on TensorFlow's",
-    ("native/pipeline.cc", "&outputs, device.stream)", "&outputs, nullptr)"),
+    (
+        "native/pipeline.cc",
+        "PopOutputs(handle(), &outputs)",
+        "PopOutputsAsync(handle(), &outputs, nullptr)",
+    ),
     ("native/shared_buffer.h", "releases_->Defer(std::move(list_));", "list_.reset();"),
     ("native/output.cc", "uses_gpu ? &device.stream", f"uses_gpu ? {_DEFAULT_STREAM}"),
     device="gpu",

@@ -15,7 +15,7 @@ patch(
     "inputs",
     "an input's memory is shared with DALI, and freed at once",
     ("native/input_batch.cc", "new tf::Tensor(tensor)", "new tf::Tensor(tensor.dtype())"),
-    ("native/prefetcher.cc", "if (!step.error.ok()) step.inputs.clear();", "step.inputs.clear();"),
+    ("native/runner.cc", "if (!step->error.ok()) step->inputs.clear();", "step->inputs.clear();"),
 )
 
 patch(
@@ -23,9 +23,14 @@ patch(
     "executors",
     "threads can take steps of one iterator at the same time",
     (
-        "native/iterator.cc",
-        "bool* ended) {\n  const std::lock_guard lock(mutex_);",
-        "bool* ended) {",
+        "native/prefetcher.cc",
+        "  Batch batch = TakeBatch();",
+        "  *tensors = ready_->tensors;\n"
+        "  lock.unlock();\n"
+        "  std::this_thread::sleep_for(std::chrono::microseconds(50));\n"
+        "  lock.lock();\n"
+        "  if (!ready_) return Status();\n"
+        "  Batch batch = TakeBatch();",
     ),
 )
 
@@ -64,7 +69,7 @@ patch(
     "types",
     "an output of another type than the declared one fails an assertion",
     (
-        "native/prefetcher.cc",
+        "native/runner.cc",
         "ToDaliType(dtypes_[i])) continue;",
         "ToDaliType(dtypes_[i])) continue;\nstd::abort();",
     ),

@@ -1,0 +1,1 @@
+"""This folder goes on ``PYTHONPATH``, so that every new Python process runs its sitecustomize."""

@@ -8,6 +8,7 @@ from textwrap import indent
 
 from dalitf_harness.config.suite import fault_preamble, known_faults, manifest
 from dalitf_reports.model.catalogue import AREAS, BASES, HOST_FEATURES, TIERS, Requirement
+from dalitf_reports.model.fault_states import with_faults
 from dalitf_reports.model.known_faults import HARM_LABELS, Example, KnownFault, worst_first
 from dalitf_reports.render.markdown import markdown_grid
 from dalitf_reports.render.markup import table
@@ -41,7 +42,8 @@ def requirements() -> str:
 
 
 def grid() -> str:
-    return markdown_grid(read_inputs([ROOT / "reports/published"]).runs)
+    runs = read_inputs([ROOT / "reports/published"]).runs
+    return markdown_grid([with_faults(run, known_faults()) for run in runs])
 
 
 def faults() -> str:
@@ -70,8 +72,9 @@ def _fault(fault: KnownFault) -> str:
 
 
 def _example(heading: str, example: Example) -> str:
-    output = "\nor\n".join((example.output, *example.other_outputs))
-    return f"```python\n# {heading}\n{example.code.strip()}\n{indent(output, '# -> ')}\n```"
+    return (
+        f"```python\n# {heading}\n{example.code.strip()}\n{indent(example.outputs, '# -> ')}\n```"
+    )
 
 
 def _scope(requirement: Requirement) -> str:

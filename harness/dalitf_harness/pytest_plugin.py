@@ -19,7 +19,8 @@ from dalitf_harness.worker.pytest_config import (
     EVENTS_ATTRIBUTE,
     settings_of,
 )
-from dalitf_reports.model.verdict import MEANINGS
+from dalitf_reports.render.faults import fault_lines
+from dalitf_reports.render.verdicts import verdict_reason
 from dalitf_reports.storage.journal import Opened, RunBuilder, decode_event
 
 _SETTINGS = pytest.StashKey[Settings]()
@@ -97,4 +98,6 @@ class _VerdictReporter:
         if self._builder:
             run = self._builder.close()
             terminalreporter.section(f"dalitf: {run.verdict}, tier {run.tier}")
-            terminalreporter.line(run.problem.message if run.problem else MEANINGS[run.verdict])
+            terminalreporter.line(run.problem.message if run.problem else verdict_reason(run))
+            for line in fault_lines(run):
+                terminalreporter.line(line)

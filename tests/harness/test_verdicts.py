@@ -54,7 +54,7 @@ def test_waivers_that_are_not_needed_are_pointed_out(toy):
     (toy.folder / "w.toml").write_text(LOCAL_WAIVER.format(check="types.typo"))
     assert toy.run("", "--waivers", "w.toml", "--draft-waivers", "d.toml") == 0
     assert "No draft waivers" in toy.output
-    assert "Fixed: 1 of the waived faults did not show (known)" in toy.output
+    assert "Fixed in this build: 1 known fault (known)" in toy.output
     assert "'mine' names no check" in toy.output
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from itertools import count
 
 FLAGS = (
@@ -41,9 +42,29 @@ class Browser:
 
     def open(self, page, fragment=""):
         self.call("Page.navigate", url="about:blank")
-        self.call("Page.navigate", url=f"{page.as_uri()}#{fragment}")
-        while not self.js("location.protocol === 'file:' && document.readyState === 'complete'"):
-            pass
+        assert "errorText" not in self.call("Page.navigate", url=f"{page.as_uri()}#{fragment}")
+        self._wait_for_load()
+
+    def reload(self):
+        self.js("window.isOld = true")
+        self.call("Page.reload")
+        self._wait_for_load()
+
+    def back(self):
+        self.js("new Promise(done => { addEventListener('hashchange', done); history.back() })")
+
+    def press(self, key, code):
+        for kind in ("rawKeyDown", "keyUp"):
+            self.call("Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=code)
+
+    def resize(self, width):
+        metrics = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+        self.call("Emulation.setDeviceMetricsOverride", **metrics)
+
+    def boxes(self, selector):
+        """The position and size of each matching element that a reader can see."""
+        shown = f"{self._all(selector)}.filter(e => e.checkVisibility())"
+        return self.js(f"{shown}.map(e => e.getBoundingClientRect().toJSON())")
 
     def js(self, code):
         reply = self.call(
@@ -69,6 +90,11 @@ class Browser:
         self._session = {}
         self.call("Browser.close")
         self._process.communicate()
+
+    def _wait_for_load(self):
+        loaded = "location.protocol === 'file:' && document.readyState === 'complete'"
+        while not self.js(f"{loaded} && !window.isOld"):
+            time.sleep(0.01)
 
     def _all(self, selector):
         return f"[...document.querySelectorAll({selector!r})]"

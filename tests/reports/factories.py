@@ -6,6 +6,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dalitf_reports.model.catalogue import Check, Requirement, Scope
+from dalitf_reports.model.fault_states import waiver_of
+from dalitf_reports.model.known_faults import Example, KnownFault
 from dalitf_reports.model.manifest import Manifest
 from dalitf_reports.model.results import (
     Environment,
@@ -65,6 +67,27 @@ SHIPPED = Waiver(
 LOCAL = Waiver(
     id="mine", checks=("types.*",), reason="Ours.", ways=(ExpectedFailure("failed", "."),)
 )
+FAULT = KnownFault(
+    id=SHIPPED.id,
+    title="A bad pipeline aborts",
+    harm="crash",
+    description=SHIPPED.reason,
+    workaround="Build it first.",
+    checks=SHIPPED.checks,
+    ways=SHIPPED.ways,
+)
+WRONG = KnownFault(
+    id="rounds",
+    title="Values are `rounded`",
+    harm="wrong_data",
+    description="It silently rounds.",
+    workaround="Use integers.",
+    checks=("types.exact",),
+    ways=(ExpectedFailure("failed", "got 2"),),
+    preamble="import math",
+    reproduction=Example("print(math.floor(1.5))", "1"),
+)
+TRAP = KnownFault(id="slow", title="Slow", harm="slowness", component="tensorflow", description="")
 MANIFEST = Manifest(1, "0.1.0", tuple(REQUIREMENTS.values()), CHECKS, (SHIPPED,))
 
 
@@ -114,6 +137,13 @@ def make_run(*args, **options):
     for event in rest:
         builder.add(event)
     return builder.close()
+
+
+def faulty_run(statuses=None, faults=(FAULT, WRONG, TRAP), **options):
+    """A run of a suite that ships these faults. By default the build has them."""
+    statuses = {INT8: "failed", ABORT: "crashed"} if statuses is None else statuses
+    options.setdefault("waivers", tuple(waiver_of(fault) for fault in faults if fault.ways))
+    return replace(make_run(statuses, **options), faults=faults)
 
 
 def run_folder(folder, *args, **options):

@@ -3,22 +3,44 @@ import shutil
 import pytest
 from msgspec.structs import replace
 
+from dalitf_reports.model.known_faults import Example
 from dalitf_reports.model.results import Problem, Triage
 from dalitf_reports.render.report import write_report
 from dalitf_reports.storage.inputs import read_inputs
 from reports.browser import Browser
-from reports.factories import ABORT, FLOAT, HOSTILE, INT8, SAMPLES, edited, make_run
+from reports.factories import (
+    ABORT,
+    FAULT,
+    FLOAT,
+    HINT,
+    HOSTILE,
+    INT8,
+    SAMPLES,
+    WRONG,
+    edited,
+    faulty_run,
+    make_run,
+)
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
 STOCK = "run=nvidia-tf2.15-dali2.4.0-cpu"
 FAILING = make_run({INT8: "failed", ABORT: "crashed"}, message=HOSTILE, cpu=HOSTILE)
+BENCHMARKS = read_inputs([SAMPLES / "bench-1.json"]).benchmarks
 RUNS = [
     edited(FAILING, INT8, triage=Triage("passed")),
     make_run(plugin="reference", waivers=()),
     make_run(checks=(), problem=Problem("build", "error: no member"), tensorflow="2.12.1"),
     make_run(plugin="<img src=x>", dali="1.35.0"),
 ]
+
+FAULTY = [
+    faulty_run({INT8: "failed", ABORT: "crashed", HINT: "failed"}),
+    faulty_run({ABORT: "crashed"}, tensorflow="2.18.1"),
+    faulty_run({}, plugin="reference"),
+    faulty_run(checks=(), problem=Problem("build", "no Eigen header"), tensorflow="2.12.1"),
+]
+NO_BUILD = "nvidia-tf2.12-dali2.4.0-cpu"
 
 
 @pytest.fixture(scope="module")
@@ -32,20 +54,21 @@ def chromium(tmp_path_factory):
 def visit(chromium, tmp_path):
     """Opens a report. The page may throw nothing and fetch nothing."""
 
-    def opened(fragment="", runs=RUNS):
-        benchmarks = read_inputs([SAMPLES / "bench-1.json"]).benchmarks
+    def opened(fragment="", runs=RUNS, benchmarks=BENCHMARKS):
         chromium.open(write_report(runs, benchmarks, tmp_path, ["html"])[0], fragment)
         return chromium
 
     chromium.complaints.clear()
+    chromium.resize(1280)
     yield opened
+    chromium.js("localStorage.clear()")
     assert chromium.complaints == []
 
 
 def test_it_opens_on_the_grid_and_leads_to_the_failure(visit):
     page = visit()
     assert page.texts("a.cell b") == ["⊘ no build", "✗ fail", "✓ pass", "✓ pass"]
-    assert page.texts("td.tight > a") == ["TYPE-001", "ROB-001"]
+    assert page.texts(".requirements td.tight > a") == ["TYPE-001", "ROB-001"]
     page.click("a.cell.bad")
     (detail,) = page.texts(".detail")
     assert f"dalitf run --only '{INT8}'" in detail
@@ -85,7 +108,7 @@ def test_hostile_text_stays_text(visit):
 
 def test_filter_and_search_narrow_the_checks_and_stay_in_the_address(visit):
     page = visit(STOCK)
-    page.click(".toolbar button", "passed")
+    page.click(".toolbar .passed")
     page.search("BIT float")
     assert page.texts(".check code") == [FLOAT]
     assert visit(page.js("location.hash.slice(1)")).texts(".check code") == [FLOAT]
@@ -122,3 +145,193 @@ def test_printing_unfolds_every_failure(visit):
     page = visit(STOCK)
     page.call("Page.printToPDF")
     assert page.texts(".check[open] code") == [INT8, ABORT]
+
+
+@pytest.mark.parametrize("filters", ["", "&show=waived"])
+def test_a_run_opens_on_its_known_faults_with_wrong_data_first(visit, filters):
+    page = visit(STOCK + filters, FAULTY)
+    assert page.texts("#view h2") == ["Known faults", "Checks"]
+    assert page.texts(".verdict.fair p")[0] == (
+        "This build has 2 known faults (wrong data: 1, crash: 1)."
+    )
+    assert page.texts(".fault > summary :is(strong, small)") == [
+        *("Values are rounded", "Workaround: Use integers."),
+        *("A bad pipeline aborts", "Workaround: Build it first."),
+    ]
+
+
+def test_the_grid_tells_a_pass_with_faults_from_a_clean_one(visit):
+    page = visit("", FAULTY)
+    assert page.texts(".cell.fair small") == ["2 faults", "1 wrong data", "1 fault"]
+    assert page.texts(".cell.good small") == ["5 passed"]
+
+
+def test_copy_gives_a_complete_script_and_then_resets(visit):
+    page = visit(f"{STOCK}&fault=rounds", FAULTY)
+    page.js("navigator.clipboard.writeText = async (text) => { window.copied = text }")
+    page.js("window.later = []; setTimeout = (call, wait) => wait ? later.push(call) : call()")
+    page.click(".fault .copy button")
+    assert page.js("copied") == "import math\n\n\nprint(math.floor(1.5))\n"
+    assert page.texts(".fault .copy button") == ["Copied"]
+    page.js("later.forEach(call => call())")
+    assert page.texts(".fault .copy button") == ["Copy"]
+
+
+def test_hostile_text_in_a_fault_stays_text(visit):
+    texts = dict.fromkeys(("title", "description", "workaround", "affects", "preamble"), HOSTILE)
+    fault = replace(WRONG, **texts, reproduction=Example(HOSTILE, HOSTILE))
+    page = visit("fault=rounds", [faulty_run(faults=(fault,))])
+    assert "</script>" in page.texts(".fault .copy pre")[0]
+    assert page.js("document.scripts.length") == 2
+
+
+@pytest.mark.parametrize(
+    ("fragment", "rows", "expected"),
+    [
+        (STOCK, ".requirement .name", ["ROB-002"]),
+        ("", "tbody a:not(.cell, [title])", ["ROB-002"]),
+        ("view=compare", "tbody code", [HINT]),
+    ],
+)
+def test_every_list_has_a_filter_by_level(visit, fragment, rows, expected):
+    page = visit(fragment, FAULTY)
+    page.click(".toolbar button[value=SHOULD]")
+    assert page.texts(rows) == expected
+
+
+@pytest.mark.parametrize(
+    ("fragment", "words", "rows", "expected"),
+    [
+        (STOCK, "silently", ".fault strong", ["Values are rounded"]),
+        (STOCK, "slowness", ".fault strong", ["Slow"]),
+        ("view=compare", "integers", "tbody code", [INT8]),
+        ("", "silently", ".faults td > a", ["Values are rounded"]),
+        ("", "2.18", ".where a", ["2.18", "2.18"]),
+        ("", "eigen", ".problems pre", ["no Eigen header"]),
+    ],
+)
+def test_search_finds_faults_versions_and_build_failures(visit, fragment, words, rows, expected):
+    page = visit(fragment, FAULTY)
+    page.search(words)
+    assert page.texts(rows) == expected
+
+
+def test_filter_buttons_count_what_they_would_show(visit):
+    page = visit(f"{STOCK}&level=MUST", FAULTY)
+    page.search("robustness")
+    assert page.texts(".toolbar button") == [
+        *("All 1", "! 0 SHOULD failed", "* 1 waived", "↑ 0 passed, waiver unused"),
+        *("✓ 0 passed", "– 0 not applicable", "Any level", "MUST 1", "SHOULD 1", "INFO 0"),  # noqa: RUF001
+    ]
+
+
+@pytest.mark.parametrize(
+    ("statuses", "race", "note"),
+    [
+        ({}, False, "It is fixed in this build"),
+        ({}, True, "may pass by chance"),
+        ({INT8: "failed"}, False, "another one shows that the build has the fault"),
+        ({INT8: "crashed"}, False, "fails, but not in the known way"),
+    ],
+)
+def test_a_passed_check_says_fixed_only_if_that_is_sure(visit, statuses, race, note):
+    page = visit(f"check={FLOAT}", [faulty_run(statuses, (FAULT, replace(WRONG, race=race)))])
+    (text,) = page.texts(".check.linked")
+    assert note in text
+    assert ("fixed" in text) == ("fixed" in note)
+
+
+@pytest.mark.parametrize("other", [STOCK.removeprefix("run="), NO_BUILD])
+def test_a_run_that_does_not_build_is_explained_and_not_compared(visit, other):
+    page = visit(f"view=compare&runs={NO_BUILD}+{other}", FAULTY)
+    assert "does not build" in page.texts(".notice")[0]
+    assert page.texts(".notice pre")[0] == "no Eigen header"
+    assert page.texts(".toolbar, .rows") == []
+
+
+@pytest.mark.parametrize(
+    "fragment",
+    [
+        *("run=typo", "view=typo", "view=compare&runs=typo", "level=typo"),
+        *(f"{STOCK}&{name}=typo" for name in ("check", "requirement", "fault", "show")),
+    ],
+)
+def test_a_link_to_something_unknown_says_so(visit, fragment):
+    (notice,) = visit(fragment, FAULTY).texts(".notice")
+    assert "“typo”" in notice
+
+
+def test_row_labels_stay_when_a_narrow_grid_scrolls(visit):
+    page = visit("", [make_run(tensorflow=f"2.{minor}.0") for minor in range(12, 23)])
+    page.resize(390)
+    before = page.boxes(".grid tbody th, caption strong")
+    assert page.js("(e => (e.scrollLeft = 500, e.scrollLeft))(document.querySelector('.scroll'))")
+    after = page.boxes(".grid tbody th, caption strong")
+    assert [box["left"] for box in after] == pytest.approx([box["left"] for box in before], abs=5)
+
+
+@pytest.mark.parametrize(
+    "fragment", ["", "view=compare", f"{STOCK}&fault=rounds", "view=benchmarks"]
+)
+def test_a_narrow_page_has_every_column_on_screen_and_links_to_tap(visit, fragment):
+    page = visit(fragment, FAULTY)
+    page.resize(390)
+    assert max(box["right"] for box in page.boxes(".rows td, .plot td, pre, select")) <= 390
+    assert page.js("document.documentElement.scrollWidth") <= 390
+    links = page.boxes(".permalink, .rows a")
+    assert [box for box in links if min(box["width"], box["height"]) < 24] == []
+
+
+def test_focus_starts_at_a_linked_row(visit):
+    page = visit(f"{STOCK}&check={HINT}", FAULTY)
+    for _ in range(3):
+        page.press("Tab", 9)
+    assert page.js("document.activeElement.matches('.linked .copy button')")
+
+
+def test_a_picker_keeps_the_focus_the_search_and_the_filter(visit):
+    page = visit("view=compare&q=int8&show=all", FAULTY)
+    page.js("document.querySelector('select').focus()")
+    page.press("ArrowDown", 40)
+    assert page.js("document.activeElement.ariaLabel") == "Column 1"
+    assert page.texts("th small")[0] == "TensorFlow 2.18, DALI 2.4.0, cpu"
+    assert page.texts("tbody code") == [INT8]
+
+
+def test_the_theme_and_open_rows_stay_after_a_reload_and_after_back(visit):
+    page = visit(STOCK, FAULTY)
+    page.click("#theme")
+    page.click(".fault > summary", "aborts")
+    page.click(".area > summary", "dynamic")
+    page.click(".area > summary", "robustness")
+    rows = page.texts("details[open] > summary")
+    page.reload()
+    assert page.js("document.documentElement.dataset.theme") == "dark"
+    assert page.texts("details[open] > summary") == rows
+    page.js("scrollTo(0, 200)")
+    page.click(".back")
+    page.back()
+    assert (page.texts("details[open] > summary"), page.js("scrollY")) == (rows, 200)
+
+
+def test_each_view_has_its_own_title(visit):
+    views = ("", STOCK, f"run={NO_BUILD}", "view=compare", "view=benchmarks")
+    assert len({visit(view, FAULTY).js("document.title") for view in views}) == len(views)
+
+
+def test_a_plugin_that_beats_the_floor_is_explained(visit):
+    (benchmark,) = BENCHMARKS
+    assert "faster than the floor" not in visit("view=benchmarks").texts("figure")[0]
+    workload = benchmark.workloads[0]
+    slow = tuple(replace(t, rounds=(1.0,)) if t.role == "floor" else t for t in workload.timings)
+    beaten = replace(benchmark, workloads=(replace(workload, timings=slow),))
+    assert "faster than the floor" in visit("view=benchmarks", RUNS, [beaten]).texts("figure")[0]
+
+
+def test_a_run_shows_sources_scripts_and_what_the_host_left_out(visit):
+    links = ("https://example.org/rule", "javascript:alert(1)")
+    run = edited(make_run({INT8: "failed"}, lacks=("memory",)), INT8, script="x = 1\n" * 9_000)
+    page = visit("", [replace(run, requirements=(replace(run.requirements[0], links=links),))])
+    assert page.texts(".source a") == ["example.org/rule"]
+    assert page.texts(".copy pre")[1] == "x = 1\n" * 9_000
+    assert "more than 2 GiB" in page.texts(".notice")[0]

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from dalitf_reports.model.results import Problem, Triage
 from dalitf_reports.render.badge import render_badge
 from dalitf_reports.render.markdown import markdown_grid, render_markdown
-from dalitf_reports.render.markup import inline
+from dalitf_reports.render.markup import inline, prose
 from dalitf_reports.storage.inputs import read_inputs
 from reports.factories import (
     ABORT,
@@ -82,7 +82,7 @@ def test_the_grid_sorts_versions_and_tells_build_from_network_failures():
     page = rendered(markdown_grid(runs).replace("\xa0", " "))
     assert [["".join(cell.itertext()) for cell in row] for row in page.iter("tr")] == [
         ["DALI \\ TensorFlow", "2.9", "2.10"],
-        ["2.4.0", "⊘ no build", "✓* pass"],
+        ["2.4.0", "⊘ no build", "✓* pass1 fault"],
         ["1.53.0", "", "↯ network"],
     ]
 
@@ -112,6 +112,13 @@ def test_inline_text_is_read_back_as_written(text):
     assert (paragraph.tag, paragraph.text) == ("p", text)
 
 
+@pytest.mark.parametrize("text", ["`a` `b`", "x `a`, y `b`", "`a|b` <i> `c", "\\`a`", "[`a`](b)"])
+def test_prose_only_turns_backticks_into_code(text):
+    (paragraph,) = rendered(prose(text))
+    assert {element.tag for element in paragraph} <= {"code"}
+    assert "".join(paragraph.itertext()).replace("`", "") == text.replace("`", "")
+
+
 def test_markdown_fits_a_step_summary_and_says_what_is_left_out():
     run = make_run({INT8: "failed"}, message="<é" * 5_000)
     text = render_markdown([run] * 200)
@@ -128,6 +135,11 @@ def test_a_benchmark_alone_makes_a_report(dalitf, tmp_path):
     ("runs", "title"),
     [
         ([make_run({ABORT: "crashed"})], "DALI-TF cpu: conformant with waivers"),
+        ([make_run(build={"label": "Acme 3"})], "Acme 3, DALI-TF cpu: conformant"),
+        (
+            [make_run(), make_run({ABORT: "crashed"})],
+            "DALI-TF: 2 of 2 conformant, 1 of them with waivers",
+        ),
         ([make_run(), make_run({INT8: "not_run"})], "DALI-TF: 1 of 2 conformant"),
     ],
 )

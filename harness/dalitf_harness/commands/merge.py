@@ -3,11 +3,14 @@
 import argparse
 from pathlib import Path
 
-from dalitf_harness.config.suite import earlier_manifest, manifest
+from dalitf_harness.config.suite import earlier_manifest, known_faults, manifest
 from dalitf_reports.compare.merge import merge
 from dalitf_reports.errors import InputError
-from dalitf_reports.model.verdict import MEANINGS, exit_code
+from dalitf_reports.model.fault_states import with_faults
+from dalitf_reports.model.verdict import exit_code
+from dalitf_reports.render.faults import fault_lines
 from dalitf_reports.render.run_files import merged_files
+from dalitf_reports.render.verdicts import verdict_reason
 from dalitf_reports.storage.inputs import read_runs
 from dalitf_reports.storage.output import write_files
 from dalitf_reports.storage.results import JOURNAL_NAME, RESULTS_NAME
@@ -47,5 +50,7 @@ def execute(args: argparse.Namespace) -> int:
     print(f"{pluralize(len(shards), 'shard')}, {pluralize(len(run.results), 'result')}: {args.out}")
     if run.problem:
         print(printable(run.problem.message))
-    print(f"{run.verdict}, tier {run.tier}: {MEANINGS[run.verdict]}")
+    for line in fault_lines(with_faults(run, known_faults())):
+        print(line)
+    print(f"{run.verdict}, tier {run.tier}: {verdict_reason(run)}")
     return exit_code(run, strict=args.strict)

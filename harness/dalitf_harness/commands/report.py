@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from dalitf_harness.config.suite import known_faults
 from dalitf_reports.render.report import DEFAULT_FORMATS, FORMATS, write_report
 from dalitf_reports.storage.inputs import read_inputs
 
@@ -29,6 +30,6 @@ def execute(args: argparse.Namespace) -> int:
     inputs = read_inputs(args.runs)
     inputs.print_remarks()
     formats = args.format or DEFAULT_FORMATS
-    for path in write_report(inputs.runs, inputs.benchmarks, args.out, formats):
+    for path in write_report(inputs.runs, inputs.benchmarks, args.out, formats, known_faults()):
         print(path)
     return 0

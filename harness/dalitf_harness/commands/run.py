@@ -22,6 +22,7 @@ from dalitf_harness.terminal.console import open_console
 from dalitf_reports.errors import InputError
 from dalitf_reports.model.results import Problem, Run
 from dalitf_reports.model.verdict import counts_against, decide, exit_code
+from dalitf_reports.render.report import write_run_report
 from dalitf_reports.render.run_files import write_results
 from dalitf_reports.storage.files import write_atomically
 from dalitf_reports.storage.journal import Event, Finished, Opened
@@ -79,6 +80,11 @@ def execute(args: argparse.Namespace) -> int:
             folder = args.out
         except OSError as error:
             run, folder = _with_write_failure(run, f"{args.out}: {error.strerror}"), None
+        if folder:
+            try:
+                write_run_report(folder, run)
+            except OSError as error:  # The results are complete, and a report can be made later.
+                print(f"dalitf: the report could not be written: {error}", file=sys.stderr)
     print_summary(console, run, folder, manifest().checks)
     if args.draft_waivers:
         _write_draft(args.draft_waivers, run)

@@ -1,67 +1,108 @@
-"""Prints the summary of a run: the first failures in full, then the counts by area."""
+"""Prints the summary of a run: the first failures, the counts, the known faults and the verdict."""
 
 from collections import Counter
 from pathlib import Path
+from shlex import quote
 from textwrap import indent
 
 from rich.console import Console
 
 from dalitf_harness.terminal.console import environment_heading
 from dalitf_reports.model.catalogue import AREAS, Check, matches
-from dalitf_reports.model.categories import triage_text
+from dalitf_reports.model.categories import status_text, triage_text
+from dalitf_reports.model.fault_states import fault_states, has_tested, present_faults
+from dalitf_reports.model.grid import grid_status_of
 from dalitf_reports.model.results import FAILURES, Result, Run, target_of
-from dalitf_reports.model.verdict import CERTIFYING, MEANINGS
 from dalitf_reports.model.waivers import waivers_naming
+from dalitf_reports.render.faults import fault_count, fault_name
+from dalitf_reports.render.report import script_path
 from dalitf_reports.render.terminal import table_lines
-from dalitf_reports.text import printable
+from dalitf_reports.render.verdicts import left_out_lines, verdict_reason
+from dalitf_reports.storage.results import REPORT_NAME
+from dalitf_reports.text import join_truncated, pluralize, printable
 
 _FAILURES_IN_FULL = 5
+_MESSAGE_LINES = 20
+_STACK_LINES = 12
 _COLUMNS = ("passed", "waived", "MUST", "SHOULD", "INFO", "n/a", "not run")
 _TITLES = ("passed", "waived", "failed MUST", "SHOULD", "INFO", "n/a", "not run")
+_COLOURS = {"good": "green", "bad": "red", "void": "red"}
 
 
 def print_summary(
     console: Console, run: Run, folder: Path | None, known: tuple[Check, ...]
 ) -> None:
-    """`folder` holds the results, if they could be written; `known` are all the suite's checks."""
-    is_loaded = not (run.problem and run.problem.kind == "load")
-    if is_loaded:
-        _print_failures(console, run)
+    """`folder` has the results, if they could be written; `known` are all the suite's checks."""
+    is_tested = has_tested(run)
+    if is_tested:
+        _print_failures(console, run, folder)
     console.print(f"\n{environment_heading(run.environment)}", style="bold")
     if library := run.environment.plugin.library:
         console.print(printable(f"{Path(library.path).name} sha256:{library.sha256}"))
-    if is_loaded and any(r.status == "passed" or r.status in FAILURES for r in run.results):
+    if is_tested:
         _print_table(console, run)
+        _print_faults(console, run)
     for remark in _remarks(run, known):
         console.print(printable(remark), style="yellow")
-    colour = "green" if run.verdict in CERTIFYING else "yellow"
     console.print(
-        f"Verdict: {run.verdict}, tier {run.tier} ({MEANINGS[run.verdict]})",
-        style=f"bold {'red' if run.verdict == 'not_conformant' else colour}",
+        f"Verdict: {run.verdict}, tier {run.tier} ({verdict_reason(run)})",
+        style=f"bold {_COLOURS.get(grid_status_of(run).tone, 'yellow')}",
     )
     if folder:
         console.print(printable(f"Results: {folder} ({run.seconds:.0f} s)"))
+        if (folder / REPORT_NAME).exists():
+            console.print(printable(f"Report: {(folder / REPORT_NAME).absolute()}"))
 
 
-def _print_failures(console: Console, run: Run) -> None:
-    statements = {requirement.id: requirement.statement for requirement in run.requirements}
-    # What is wrong with DALI or TensorFlow would look like the plugin's fault, above a pass.
-    failures = [r for r in run.results if r.unwaived_failure and (run.subset or r.level != "INFO")]
+def _print_failures(console: Console, run: Run, folder: Path | None) -> None:
+    failures = [result for result in run.results if result.status in FAILURES]
+    # Waived and INFO failures do not count, so they are shown only if they were asked for by name.
+    if len(run.results) > _FAILURES_IN_FULL:
+        failures = [r for r in failures if r.unwaived_failure and r.level != "INFO"]
     firsts: dict[str, Result] = {}
-    for result in failures:
+    for result in sorted(failures, key=lambda r: (bool(r.waiver), _COLUMNS.index(r.level))):
         firsts.setdefault(result.requirement, result)
-    shown = sorted(firsts.values(), key=lambda r: _COLUMNS.index(r.level))
-    for result in shown[:_FAILURES_IN_FULL]:
-        console.print(f"\n{result.id} {result.status}", style="bold red")
-        lines = [
-            f"{result.requirement} ({result.level}): {statements.get(result.requirement, '')}",
-            *result.message.splitlines()[:20],
-            *filter(None, [_waiver_mismatch(result, run), triage_text(result)]),
-            f"Reproduce: {result.reproduce}",
-        ]
-        console.print(indent(printable("\n".join(lines)), "  | "))
-    if rest := len(failures) - len(shown[:_FAILURES_IN_FULL]):
-        console.print(f"\n{rest} more in results.json; `dalitf report` shows them all.")
+    shown = list(firsts.values())[:_FAILURES_IN_FULL]
+    for result in shown:
+        waived = f", waived by {result.waiver}" if result.waiver else ""
+        console.print(printable(f"\n{result.id} {status_text(result)}{waived}"), style="bold red")
+        console.print(indent(printable("\n".join(_failure_lines(result, run, folder))), "  | "))
+    if rest := len(failures) - len(shown):
+        console.print(f"\nThe report has {pluralize(rest, 'more failure')}.")
+
+
+def _failure_lines(result: Result, run: Run, folder: Path | None) -> list[str]:
+    requirement = next((r for r in run.requirements if r.id == result.requirement), None)
+    statement, links = (requirement.statement, requirement.links) if requirement else ("", ())
+    stack = result.stack.splitlines() if result.status != "failed" else []
+    script = script_path(folder, result) if folder and result.script else None
+    lines = [
+        f"{result.requirement} ({result.level}): {statement}",
+        *result.message.splitlines()[:_MESSAGE_LINES],
+        *stack[:_STACK_LINES],
+        "" if result.waiver else _waiver_mismatch(result, run),
+        triage_text(result),
+        *(f"Source: {link}" for link in links),
+        f"Reproduce: {result.reproduce}",
+        f"Without the suite: python {quote(str(script))}" if script and script.exists() else "",
+    ]
+    return list(filter(None, lines))
+
+
+def _print_faults(console: Console, run: Run) -> None:
+    states = fault_states(run)
+    if faults := present_faults(run):
+        console.print(f"\nThis build has {fault_count(faults)}.", style="bold yellow")
+        for fault in faults:
+            if fault.harm == "wrong_data":
+                console.print(f"  Wrong data: {fault_name(fault)}", style="red")
+        for fault, state, _ in states:
+            if state == "not_shown" and fault.can_pass_by_chance and fault.harm == "wrong_data":
+                console.print(f"  Not seen, but possible (a race): {fault_name(fault)}")
+        console.print("  The report has workarounds, reproductions and the traps of TensorFlow.\n")
+    if fixed := [fault.id for fault, state, _ in states if state == "fixed"]:
+        count = pluralize(len(fixed), "known fault")
+        console.print(f"Fixed in this build: {count} ({join_truncated(fixed, 3)})")
 
 
 def _waiver_mismatch(result: Result, run: Run) -> str:
@@ -94,19 +135,14 @@ def _column(result: Result) -> str:
 
 def _remarks(run: Run, known: tuple[Check, ...]) -> list[str]:
     plugin = run.environment.plugin
-    remarks = list(run.environment.notes)
+    remarks = [*run.environment.notes, *left_out_lines(run)]
     if not run.problem:
         for other in plugin.passed_over:
             error = other.error.removeprefix(f"{other.path}: ")
             remarks.append(f"Skipped library: {other.path}: {error}")
         if not plugin.has_loader and any(result.area == "loader" for result in run.results):
             remarks.append("The subject has no loader: the loader area does not apply.")
-        if below := [r.id for r in run.results if r.unwaived_failure and r.level == "INFO"]:
-            remarks.append(f"INFO, about DALI or TensorFlow and not counted: {_first_few(below)}")
-    still_needed = {result.waiver for result in run.results if result.status in FAILURES}
-    if fixed := sorted({r.waiver for r in run.results if r.waiver} - still_needed):
-        names = _first_few(fixed)
-        remarks.append(f"Fixed: {len(fixed)} of the waived faults did not show ({names})")
+        remarks += _level_remarks(run)
     for waiver in run.waivers:
         if waiver.origin == "local" and not any(
             matches(pattern, check.id) for pattern in waiver.checks for check in known
@@ -122,8 +158,17 @@ def _remarks(run: Run, known: tuple[Check, ...]) -> list[str]:
     return remarks
 
 
-def _first_few(names: list[str]) -> str:
-    return ", ".join(names[:3]) + ", ..." * (len(names) > 3)
+def _level_remarks(run: Run) -> list[str]:
+    notes = {
+        "SHOULD": "These change the exit code only with --strict",
+        "INFO": "These are about DALI or TensorFlow, and do not count",
+    }
+    remarks = []
+    for level, note in notes.items():
+        if failed := [r.id for r in run.results if r.unwaived_failure and r.level == level]:
+            count = pluralize(len(failed), f"{level} check")
+            remarks.append(f"{count} failed: {join_truncated(failed, 3)}. {note}.")
+    return remarks
 
 
 def _triage_remarks(run: Run) -> list[str]:

@@ -17,7 +17,7 @@ CATEGORY_LABELS: dict[Category, str] = {
     "warning": "SHOULD failed",
     "waived": "waived",
     "noted": "INFO failed",
-    "mended": "fixed",
+    "mended": "passed, waiver unused",
     "passed": "passed",
     "not_applicable": "not applicable",
 }

@@ -51,7 +51,7 @@ def fault_states(run: Run) -> list[FaultState]:
         # A fault of another tier stays in the list, as not checked.
         if not replace(fault.scope, tiers=TIERS, needs=()).excludes(target):
             named = [] if fault.scope.excludes(target) else _results_of(fault, by_name)
-            ran = [r for r in named if r.status in ("passed", *FAILURES) and r.kind != "load"]
+            ran = list(filter(_ran, named))
             states.append(FaultState(fault, _state(fault, named, ran, run, target), ran))
     return states
 
@@ -63,6 +63,21 @@ def present_faults(run: Run) -> list[KnownFault]:
         for fault, state, _ in fault_states(run)
         if state == "present" and fault.component == "plugin"
     ]
+
+
+def wrong_data_faults(runs: Iterable[Run]) -> list[KnownFault]:
+    """The faults that give wrong data in any of the runs, each once."""
+    found = {f.id: f for run in runs for f in present_faults(run) if f.harm == "wrong_data"}
+    return worst_first(found.values())
+
+
+def has_tested(run: Run) -> bool:
+    """Whether any check reached the plugin."""
+    return any(map(_ran, run.results))
+
+
+def _ran(result: Result) -> bool:
+    return result.status in ("passed", *FAILURES) and result.kind != "load"
 
 
 def _faults_of(run: Run) -> Iterable[KnownFault]:

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from dalitf_reports.model.catalogue import TIERS, Tier
-from dalitf_reports.model.categories import count_by_category
+from dalitf_reports.model.categories import category_of, count_by_category
 from dalitf_reports.model.cells import cell_of, version_order
+from dalitf_reports.model.fault_states import present_faults
 from dalitf_reports.model.results import Run
 from dalitf_reports.model.verdict import MEANINGS
+from dalitf_reports.text import pluralize
 
 
 class GridStatus(NamedTuple):
@@ -24,7 +26,14 @@ class GridStatus(NamedTuple):
 GRID_STATUSES = {
     "conformant": GridStatus("✓", "pass", "conformant", "good", MEANINGS["conformant"]),
     "conformant_with_waivers": GridStatus(
-        "✓*", "pass", "conformant with waivers", "good", MEANINGS["conformant_with_waivers"]
+        "✓*", "pass", "conformant with waivers", "fair", MEANINGS["conformant_with_waivers"]
+    ),
+    "waived_should": GridStatus(
+        "✓*",
+        "pass",
+        "conformant, SHOULD waived",
+        "fair",
+        "every MUST passed, and a failed SHOULD has a waiver",
     ),
     "accepted_with_local_waivers": GridStatus(
         "~", "local", "accepted with local waivers", "fair", MEANINGS["accepted_with_local_waivers"]
@@ -58,6 +67,8 @@ class Grid(NamedTuple):
 
 
 def grid_status_of(run: Run) -> GridStatus:
+    if run.verdict == "conformant" and any(category_of(r) == "waived" for r in run.results):
+        return GRID_STATUSES["waived_should"]
     kind = run.problem.kind if run.problem else ""
     return GRID_STATUSES.get(kind, GRID_STATUSES[run.verdict])
 
@@ -68,13 +79,18 @@ def legend(runs: Sequence[Run]) -> list[GridStatus]:
 
 
 def key_figure(run: Run) -> str:
-    """The most important count of a run, such as `3 failed`."""
+    """The most important counts of a run, such as `3 failed` or `9 faults, 2 wrong data`."""
     counts = count_by_category(run.results)
-    if grid_status_of(run) != GRID_STATUSES[run.verdict]:
+    if run.problem and run.problem.kind in GRID_STATUSES:
         return ""
-    for category in ("failed", "not_run", "waived"):
+    for category in ("failed", "not_run"):
         if counts[category]:
             return f"{counts[category]:,} {category.replace('_', ' ')}"
+    if counts["waived"]:
+        faults = present_faults(run)
+        wrong = sum(fault.harm == "wrong_data" for fault in faults)
+        total = pluralize(len(faults), "fault") if faults else f"{counts['waived']:,} waived"
+        return total + f", {wrong} wrong data" * bool(wrong)
     return f"{counts['passed'] + counts['mended']:,} passed"
 
 

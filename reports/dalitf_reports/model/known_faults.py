@@ -62,6 +62,10 @@ class Example(Struct, frozen=True, omit_defaults=True):
     output: str
     other_outputs: tuple[str, ...] = ()
 
+    @property
+    def outputs(self) -> str:
+        return "\nor\n".join((self.output, *self.other_outputs))
+
 
 class KnownFault(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A fault of NVIDIA's plugin, of DALI or of TensorFlow. With `ways` it is a shipped waiver.

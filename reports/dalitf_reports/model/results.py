@@ -46,7 +46,7 @@ class Triage(Struct, frozen=True, omit_defaults=True):
 class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How one check ended.
 
-    `waiver` is the ID of the waiver that excuses it. On a pass it marks the fault as fixed.
+    `waiver` is the ID of the waiver that excuses it. On a pass, it expected a failure.
     `kind` is `load` if the plugin did not load, so that the check itself never started.
     `script` is a standalone Python program that shows the failure.
     """

@@ -7,7 +7,11 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from dalitf_reports.model.categories import CATEGORY_LABELS, category_of, status_text, triage_text
 from dalitf_reports.model.cells import labels
+from dalitf_reports.model.fault_states import fault_states
+from dalitf_reports.model.known_faults import HARM_LABELS, KnownFault
 from dalitf_reports.model.results import Result, Run
+from dalitf_reports.render.faults import fault_lines, fault_name
+from dalitf_reports.render.verdicts import left_out_lines
 from dalitf_reports.text import first_line, printable, truncate_middle
 
 # GitLab reads no file above 30 MB, so long texts are shortened until the file fits.
@@ -60,7 +64,12 @@ def _parts(runs: Sequence[Run], room: int) -> Iterator[_Part]:
 
 def _suites(label: str, run: Run, limit: int) -> Iterator[Element]:
     statements = {requirement.id: requirement.statement for requirement in run.requirements}
-    reasons = {waiver.id: waiver.reason for waiver in run.waivers}
+    faults = {fault.id: fault for fault, _, _ in fault_states(run)}
+    properties = {
+        "verdict": run.verdict,
+        "known faults": "\n".join(fault_lines(run)),
+        "left out": "\n".join(left_out_lines(run)),
+    }
     areas: dict[str, list[Element]] = defaultdict(list)
     if run.problem or run.verdict == "incomplete":
         areas["run"].append(_unfinished(run, limit))
@@ -72,13 +81,17 @@ def _suites(label: str, run: Run, limit: int) -> Iterator[Element]:
         case = Element("testcase", name=name if seen[name] == 1 else f"{name} ({seen[name]})")
         case.set("time", f"{result.seconds:.3f}")
         statement = statements.get(result.requirement, "")
-        _add_outcome(case, result, statement, reasons.get(result.waiver or "", ""), limit)
+        _add_outcome(case, result, statement, faults.get(result.waiver or ""), limit)
         areas[result.area].append(case)
     for area, cases in areas.items():
         # Jenkins shows the text before the last dot as the package, and the rest as the class.
         classname = f"{label}.{first_line(area).replace('.', '_')}"
         suite = Element("testsuite", {"name": classname} | _attributes(_totals(cases)))
-        SubElement(SubElement(suite, "properties"), "property", name="verdict", value=run.verdict)
+        listed = SubElement(suite, "properties")
+        for name, value in properties.items():
+            if value:
+                SubElement(listed, "property", name=name, value=value)
+        properties = {"verdict": run.verdict}  # Only the first suite has the long ones.
         for case in cases:
             case.set("classname", classname)
         suite.extend(cases)
@@ -97,19 +110,21 @@ def _unfinished(run: Run, limit: int) -> Element:
     return case
 
 
-def _add_outcome(case: Element, result: Result, statement: str, reason: str, limit: int) -> None:
+def _add_outcome(
+    case: Element, result: Result, statement: str, fault: KnownFault | None, limit: int
+) -> None:
     category = category_of(result)
     if category == "passed":
         return
     if category == "mended":
-        note = f"Fixed: waiver {result.waiver} is no longer needed."
+        note = f"This check passed without its waiver, {result.waiver}."
         SubElement(case, "system-out").text = printable(note)
         return
     if category == "not_applicable":
         SubElement(case, "skipped", message=f"not applicable: {first_line(result.message)}")
         return
     if category in ("waived", "noted"):
-        why = f"{result.waiver}: {reason}" if category == "waived" else result.message
+        why = f"{HARM_LABELS[fault.harm]}: {fault_name(fault)}" if fault else result.message
         element = SubElement(
             case, "skipped", message=f"{CATEGORY_LABELS[category]}: {first_line(why)}"
         )
@@ -121,8 +136,10 @@ def _add_outcome(case: Element, result: Result, statement: str, reason: str, lim
         f"{result.requirement} ({result.level}): {statement}",
         f"{status_text(result)}: {truncate_middle(result.message, limit)}",
         triage_text(result),
+        truncate_middle(f"{fault.description}\n{fault.workaround}", limit) if fault else "",
         result.reproduce and f"Reproduce: {result.reproduce}",
         truncate_middle(result.stack, limit),
+        result.script if len(result.script) <= limit else "Its script is in the HTML report.",
     )
     element.text = printable("\n\n".join(filter(None, paragraphs)))
     if result.output:

@@ -2,8 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from urllib.parse import quote
 
 from dalitf_reports.model.benchmark import Benchmark
+from dalitf_reports.model.catalogue import Requirement
 from dalitf_reports.model.categories import (
     CATEGORIES,
     CATEGORY_LABELS,
@@ -14,14 +16,26 @@ from dalitf_reports.model.categories import (
 )
 from dalitf_reports.model.cells import labels
 from dalitf_reports.model.facts import facts_of
+from dalitf_reports.model.fault_states import fault_states, has_tested, wrong_data_faults
 from dalitf_reports.model.grid import grid_status_of, grids, key_figure, legend
+from dalitf_reports.model.known_faults import COMPONENT_LABELS, HARM_LABELS, KnownFault, worst_first
 from dalitf_reports.model.results import Result, Run
-from dalitf_reports.render.markup import command, fit_step_summary, inline, preformatted, table
+from dalitf_reports.model.verdict import CERTIFYING
+from dalitf_reports.render.markup import (
+    command,
+    fit_step_summary,
+    inline,
+    preformatted,
+    prose,
+    table,
+)
 from dalitf_reports.render.plots import plots_of, title_of
+from dalitf_reports.render.verdicts import left_out_lines, verdict_reason
 from dalitf_reports.text import first_line, join_truncated, pluralize, truncate_middle
 
 _TEXT_LIMIT = 1_500
 _MAX_FAILURES = 150
+_MAX_FAULTS = 100
 
 
 def render_markdown(runs: Sequence[Run], benchmarks: Sequence[Benchmark] = ()) -> str:
@@ -37,7 +51,7 @@ def markdown_grid(runs: Sequence[Run]) -> str:
         rows = [
             [f"**{dali}**"]
             + [
-                "<br>".join(_cell(runs[position]) for position in grid.cells.get((dali, tf), ()))
+                "<br/>".join(_cell(runs[position]) for position in grid.cells.get((dali, tf), ()))
                 for tf in grid.tensorflows
             ]
             for dali in grid.dalis
@@ -45,12 +59,21 @@ def markdown_grid(runs: Sequence[Run]) -> str:
         blocks.append(f"**{inline(grid.subject)}**, tier {grid.tier}")
         blocks.append(table(["DALI \\ TensorFlow", *grid.tensorflows], rows))
     keys = (f"- {inline(s.sign)} **{s.words}**: {s.meaning}" for s in legend(runs))
-    return "\n\n".join([*blocks, "\n".join(keys)])
+    blocks.append("\n".join(keys))
+    if wrong := wrong_data_faults(run for run in runs if run.verdict in CERTIFYING):
+        blocks.append(
+            "Builds that pass with waivers have these known faults, which give **wrong data**:"
+        )
+        blocks.append("\n".join(f"- {prose(first_line(fault.title))}" for fault in wrong))
+    return "\n\n".join(blocks)
 
 
 def _cell(run: Run) -> str:
     status = grid_status_of(run)
-    return f"{inline(status.sign)} {status.short}".replace(" ", "\N{NO-BREAK SPACE}")
+    lines = [f"{inline(status.sign)} {status.short}"]
+    if run.verdict in CERTIFYING and status.tone != "good":
+        lines.append(key_figure(run).partition(", ")[0])
+    return "<br/>".join(lines).replace(" ", "\N{NO-BREAK SPACE}")
 
 
 def _blocks(runs: Sequence[Run], benchmarks: Sequence[Benchmark]) -> Iterator[str]:
@@ -58,6 +81,9 @@ def _blocks(runs: Sequence[Run], benchmarks: Sequence[Benchmark]) -> Iterator[st
     if runs:
         yield markdown_grid(runs)
     named = list(zip(labels(runs), runs, strict=True))
+    for label, run in named:
+        yield from (f"{inline(label)}: {inline(line)}" for line in left_out_lines(run))
+    yield from _known_faults(runs)
     if len(runs) == 1:
         yield _counts("Area", _by_area(runs[0]))
     elif runs:
@@ -67,7 +93,6 @@ def _blocks(runs: Sequence[Run], benchmarks: Sequence[Benchmark]) -> Iterator[st
     failing = [(label, run) for label, run in named if run.problem or _failures(run)]
     for label, run in failing:
         yield from _failure_section(label, run, max(3, _MAX_FAILURES // len(failing)))
-    yield from _waivers(runs)
     if len(runs) == 1:
         facts = facts_of(runs[0].environment).items()
         yield "## Environment"
@@ -109,17 +134,16 @@ def _failures(run: Run) -> list[Result]:
 def _failure_section(label: str, run: Run, limit: int) -> Iterator[str]:
     figure = key_figure(run)
     yield f"## {inline(label)}: {grid_status_of(run).words}" + (f", {figure}" if figure else "")
+    if run.verdict not in CERTIFYING:
+        yield f"Reason: {inline(verdict_reason(run))}."
     if run.problem:
         yield preformatted(truncate_middle(run.problem.message, _TEXT_LIMIT))
-    statements = {requirement.id: requirement.statement for requirement in run.requirements}
+    requirements = {requirement.id: requirement for requirement in run.requirements}
     failures = _failures(run)
     for result in failures[:limit]:
-        requirement = (
-            f"{result.requirement} ({result.level}): {statements.get(result.requirement, '')}"
-        )
         paragraphs = (
             f"### {inline(first_line(result.id))}: {inline(status_text(result))}",
-            inline(truncate_middle(requirement, _TEXT_LIMIT)),
+            _requirement_text(result, requirements.get(result.requirement)),
             preformatted(truncate_middle(result.message, _TEXT_LIMIT)),
             triage_text(result),
             result.reproduce and command(truncate_middle(result.reproduce, _TEXT_LIMIT)),
@@ -132,33 +156,59 @@ def _failure_section(label: str, run: Run, limit: int) -> Iterator[str]:
         yield f"The HTML report has {pluralize(len(rest), 'more failure')}, of {names}."
 
 
-def _waivers(runs: Sequence[Run]) -> Iterator[str]:
-    uses: dict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
-    for run in runs:
-        waivers = {waiver.id: waiver for waiver in run.waivers}
-        for result in run.results:
-            if waiver := waivers.get(result.waiver or ""):
-                uses[waiver.id, waiver.origin, waiver.reason][category_of(result)] += 1
-    if uses:
-        yield "## Waivers"
-        rows = (
+def _requirement_text(result: Result, requirement: Requirement | None) -> str:
+    statement, links = (requirement.statement, requirement.links) if requirement else ("", ())
+    text = f"{result.requirement} ({result.level}): {statement}"
+    sources = (f" [Source]({quote(url, ':/#?=%')})" for url in links if url.startswith("https://"))
+    return inline(truncate_middle(text, _TEXT_LIMIT)) + "".join(sources)
+
+
+def _known_faults(runs: Sequence[Run]) -> Iterator[str]:
+    described: dict[tuple[str, str], KnownFault] = {}
+    counts: Counter[tuple[str, str]] = Counter()
+    fixed: Counter[str] = Counter()
+    for run in filter(has_tested, runs):
+        for fault, state, _ in fault_states(run):
+            if state == "present":
+                described.setdefault((fault.id, fault.description), fault)
+                counts[fault.id, fault.description] += 1
+            elif state == "fixed":
+                fixed[fault.id] += 1
+    faults = worst_first(described.values())
+    for heading, in_plugin in (("Known faults", True), ("Traps of TensorFlow and DALI", False)):
+        rows = [
             [
-                inline(name),
-                origin,
-                str(n["waived"]),
-                str(n["mended"]),
-                inline(truncate_middle(why, 600)),
+                HARM_LABELS[fault.harm],
+                *_fault_cells(fault),
+                str(counts[fault.id, fault.description]),
             ]
-            for (name, origin, why), n in uses.items()
-        )
-        yield table(["Waiver", "Origin", "Results excused", "Fixed", "Reason"], rows)
+            for fault in faults
+            if (fault.component == "plugin") == in_plugin
+        ]
+        if rows:
+            yield f"## {heading}"
+            head = ["Harm", "Fault", "Workaround", "Runs"][: 3 if len(runs) == 1 else 4]
+            yield table(head, (row[: len(head)] for row in rows[:_MAX_FAULTS]))
+        if rest := rows[_MAX_FAULTS:]:
+            yield f"The HTML report has {len(rest):,} more."
+    if fixed and len(runs) == 1:
+        yield f"Fixed in this build: {inline(join_truncated(list(fixed), 50))}."
+
+
+def _fault_cells(fault: KnownFault) -> list[str]:
+    text = fault.description if fault.harm == "unclassified" else fault.title
+    owner = "" if fault.component == "plugin" else f", in {COMPONENT_LABELS[fault.component]}"
+    name = f"{prose(truncate_middle(text, 600))} ({inline(first_line(fault.id))}{owner})"
+    return [name, prose(truncate_middle(fault.workaround, 600))]
 
 
 def _benchmark(benchmark: Benchmark) -> Iterator[str]:
     yield f"## Benchmark: {inline(title_of(benchmark))}"
+    plots = plots_of(benchmark)
     rows = (
         [inline(plot.name), inline(bar.name), bar.role, bar.median, bar.spread, bar.ratio]
-        for plot in plots_of(benchmark)
+        for plot in plots
         for bar in plot.bars
     )
     yield table(["Workload", "Candidate", "Role", "Median per batch", "Rounds", "Relative"], rows)
+    yield from (f"{inline(plot.name)}: {inline(plot.note)}" for plot in plots if plot.note)

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 
 from dalitf_reports.text import printable
 
@@ -10,12 +11,21 @@ from dalitf_reports.text import printable
 SUMMARY_LIMIT = 500_000
 _SPECIAL = re.compile(r"[\\`*\[\]|~#@$]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
 _LIST_MARK = re.compile(r"^(\d*)([-+=]|(?<=\d)[.)](?= |$))")
+_CODE = re.compile(r"`(\w[\w .=()]*)`", re.ASCII)
 
 
 def inline(text: str) -> str:
     """One line that is safe in a heading, a list item or a table's cell."""
     line = html.escape(" ".join(printable(text).split()), quote=False)
     return _LIST_MARK.sub(r"\1\\\2", _SPECIAL.sub(r"\\\g<0>", line))
+
+
+def prose(text: str) -> str:
+    """As `inline`, but a simple name in backticks is shown as code."""
+    parts = _CODE.split(" ".join(text.split()))
+    spaced = (" " * p.startswith(" ") + inline(p) + " " * (p[1:].endswith(" ")) for p in parts[::2])
+    codes = [f"`{code}`" for code in parts[1::2]]
+    return "".join(map("".join, zip_longest(spaced, codes, fillvalue="")))
 
 
 def preformatted(text: str) -> str:

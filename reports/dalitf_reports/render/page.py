@@ -10,15 +10,19 @@ from markupsafe import Markup
 
 from dalitf_reports.model.benchmark import Benchmark
 from dalitf_reports.model.cells import labels, slugs
+from dalitf_reports.model.fault_states import wrong_data_faults
 from dalitf_reports.model.grid import grid_status_of, grids, key_figure, legend
 from dalitf_reports.model.results import Run
-from dalitf_reports.model.verdict import CERTIFYING
 from dalitf_reports.render.page_data import page_data
 from dalitf_reports.render.plots import plots_of, title_of
 from dalitf_reports.render.templating import TEMPLATES
+from dalitf_reports.render.verdicts import conformant_count
 
 _STYLES = ("page.css", "results.css")
-_SCRIPTS = ("data.js", "widgets.js", "findings.js", "run.js", "compare.js", "router.js")
+_SCRIPTS = (
+    *("data.js", "state.js", "widgets.js", "filters.js"),
+    *("faults.js", "checks.js", "run.js", "findings.js", "compare.js", "router.js"),
+)
 
 
 def render_page(runs: Sequence[Run], benchmarks: Sequence[Benchmark] = ()) -> str:
@@ -31,13 +35,14 @@ def render_page(runs: Sequence[Run], benchmarks: Sequence[Benchmark] = ()) -> st
                 "slug": slug,
                 "label": label,
                 "status": grid_status_of(run),
-                "figure": key_figure(run),
+                "figures": key_figure(run).split(", "),
             }
             for slug, label, run in zip(slugs(runs), labels(runs), runs, strict=True)
         ],
         grids=grids(runs),
         legend=legend(runs),
-        certified=sum(run.verdict in CERTIFYING for run in runs),
+        conformant=conformant_count(runs),
+        wrong_data=wrong_data_faults(runs),
         suites=sorted({item.environment.suite for item in runs}),
         latest=max((run.started[:10] for run in runs), default=""),
         benchmarks=[(title_of(benchmark), plots_of(benchmark)) for benchmark in benchmarks],

@@ -6,6 +6,11 @@ from dalitf_reports.model.benchmark import Benchmark, Timing, Workload
 from dalitf_reports.text import first_line
 
 _UNITS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
+_FASTER_THAN_FLOOR = (
+    "A plugin is faster than the floor here. The floor is not a limit: it calls DALI from Python, "
+    "which has a cost for each batch, and a plugin calls DALI from C++. "
+    "A small difference can also be noise."
+)
 
 
 class Bar(NamedTuple):
@@ -51,7 +56,10 @@ def _plot(workload: Workload) -> Plot:
     end = max((max(timing.rounds) for timing in workload.timings), default=0.0)
     base = workload.timing("baseline") or workload.timing("floor")
     bars = [_bar(timing, base, end) for timing in workload.timings]
-    return Plot(first_line(workload.name), workload.description, workload.note, duration(end), bars)
+    floor = workload.timing("floor")
+    beats_floor = floor and any(timing.median < floor.median for timing in workload.timings)
+    note = f"{workload.note} {_FASTER_THAN_FLOOR if beats_floor else ''}".strip()
+    return Plot(first_line(workload.name), workload.description, note, duration(end), bars)
 
 
 def _bar(timing: Timing, base: Timing | None, end: float) -> Bar:

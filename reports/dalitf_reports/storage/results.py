@@ -20,6 +20,8 @@ RESULTS_NAME = "results.json"
 JOURNAL_NAME = "journal.jsonl"
 JUNIT_NAME = "junit.xml"
 LOG_NAME = "pytest.log"
+REPORT_NAME = "report.html"
+SCRIPTS_NAME = "failure-scripts"
 RESULTS_LIMIT = 256 * MIB
 GZIP_MAGIC = b"\x1f\x8b"
 

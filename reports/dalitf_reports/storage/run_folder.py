@@ -12,11 +12,13 @@ from dalitf_reports.storage.results import (
     JOURNAL_NAME,
     JUNIT_NAME,
     LOG_NAME,
+    REPORT_NAME,
     RESULTS_NAME,
+    SCRIPTS_NAME,
 )
 
 # The verdict is moved first, so that after a kill an old verdict cannot look like this run's.
-_RUN_FILES = (RESULTS_NAME, JUNIT_NAME, JOURNAL_NAME, LOG_NAME)
+_RUN_FILES = (RESULTS_NAME, REPORT_NAME, JUNIT_NAME, JOURNAL_NAME, LOG_NAME, SCRIPTS_NAME)
 
 
 @contextmanager

@@ -1,9 +1,11 @@
 "use strict";
 // The runs, unpacked from what page_data.py wrote.
 const DATA = JSON.parse(document.getElementById("data").textContent);
-const DETAILS = ["ending", "message", "waiver", "reproduce", "blame", "triage", "stack", "output"];
+const DETAILS = ["status", "message", "waiver", "reproduce", "cause", "triage", "stack", "output"];
 const OUTCOMES = DATA.outcomes.map(([outcome]) => outcome);
 const LABELS = Object.fromEntries(DATA.outcomes);
+const PASSES = ["passed", "mended"];
+const LEVELS = ["MUST", "SHOULD", "INFO"];
 const SIGNS = {
   failed: "✗", not_run: "?", warning: "!", waived: "*",
   noted: "i", mended: "↑", passed: "✓", not_applicable: "–",
@@ -14,18 +16,31 @@ const CHECKS = DATA.checks.map(([id, requirement, area, level], index) => (
 ));
 
 for (const run of DATA.runs) {
-  run.requirements = new Map(run.requirements.map(([id, statement, source]) => (
-    [id, { statement: DATA.texts[statement], source: DATA.texts[source] }]
+  run.problem = DATA.texts[run.problem];
+  run.requirements = new Map(run.requirements.map(([id, statement, source, links]) => (
+    [id, { statement: DATA.texts[statement], source: DATA.texts[source], links: links.map((at) => DATA.texts[at]) }]
   )));
   run.waivers = new Map(run.waivers.map(([id, origin, reason]) => (
     [id, { origin, reason: DATA.texts[reason] }]
   )));
+  run.faults = run.faults.map(([fault, state, checks]) => (
+    { ...DATA.faults[fault], state, checks: checks.map((index) => CHECKS[index]) }
+  ));
+  run.faultsByCheck = new Map();
+  for (const fault of run.faults) {
+    for (const check of fault.checks) run.faultsByCheck.set(check, [...faultsOf(run, check), fault]);
+  }
 }
 
-// Undefined where the run does not hold the check.
+// Undefined where the run does not have the check.
 const outcomeOf = (run, check) => OUTCOMES[run.outcomes[check.index]];
 const checksOf = (run) => CHECKS.filter((check) => outcomeOf(run, check));
 const statementOf = (run, requirement) => run.requirements.get(requirement)?.statement ?? "";
+const isFound = (fault) => fault.state === "present" && fault.component === "plugin";
+
+function faultsOf(run, check) {
+  return run.faultsByCheck.get(check) ?? [];
+}
 
 function detailsOf(run, check) {
   const texts = run.details[check.index] ?? [];
@@ -42,18 +57,27 @@ function grouped(items, keyOf) {
   return groups;
 }
 
-// A test for texts: they hold every word of the query between them.
+// Returns a test for texts: whether each word of the query is in one of them.
 function searcher(query) {
-  const words = (query ?? "").toLowerCase().split(/\s+/).filter(Boolean);
+  const normal = (text) => text.toLowerCase().replaceAll("`", "");
+  const words = normal(query ?? "").split(/\s+/).filter(Boolean);
   return (textsOf) => {
     if (!words.length) return true;
-    const text = textsOf().join("\n").toLowerCase();
+    const text = normal(textsOf().join("\n"));
     return words.every((word) => text.includes(word));
   };
 }
 
-function searchable(run, check) {
-  const { message, waiver, ending } = detailsOf(run, check);
-  const statement = statementOf(run, check.requirement);
-  return [check.id, check.requirement, check.area, statement, message, waiver, ending];
+const runTexts = (run) => [run.label, run.status.words, run.status.short, run.versions];
+const faultTexts = (fault) => [
+  fault.id, fault.title, fault.harm, fault.description, fault.expected, fault.affects, fault.workaround,
+];
+
+// A log is left out: its times and paths match almost any number.
+function checkTexts(run, check) {
+  const { status, message, waiver, stack } = detailsOf(run, check);
+  return [
+    check.id, check.requirement, check.area, statementOf(run, check.requirement),
+    status, message, waiver, stack, ...faultsOf(run, check).flatMap(faultTexts),
+  ];
 }

@@ -1,53 +1,92 @@
-// Under the grid: each requirement that is broken somewhere, and in which runs.
+// Under the grid: the known faults, failed requirements and stopped runs, and where each is.
 const FINDINGS = ["failed", "warning", "waived", "noted"];
 
+// Each finding maps its runs to their checks that show it.
 function findings() {
   const found = new Map();
+  function add(key, finding, run, checks) {
+    if (!found.has(key)) found.set(key, { ...finding, runs: new Map() });
+    const { runs } = found.get(key);
+    if (!runs.has(run)) runs.set(run, []);
+    runs.get(run).push(...checks);
+  }
   for (const run of DATA.runs) {
-    for (const index of Object.keys(run.details)) {
-      const check = CHECKS[index];
+    if (run.problem) add(`problem ${run.slug}`, { kind: "problem", rank: 0 }, run, []);
+    if (!run.tested) continue;
+    for (const fault of run.faults.filter(isFound)) {
+      add(`fault ${fault.id} ${fault.title}`, { kind: "fault", fault, rank: fault.rank }, run, fault.checks);
+    }
+    for (const check of Object.keys(run.details).map((index) => CHECKS[index])) {
       const outcome = outcomeOf(run, check);
-      if (!FINDINGS.includes(outcome)) continue;
-      const key = `${outcome} ${check.requirement}`;
-      if (!found.has(key)) found.set(key, { outcome, check, runs: new Set(), texts: new Set() });
-      found.get(key).runs.add(run);
-      found.get(key).texts.add(check.id).add(detailsOf(run, check).message);
+      const rank = FINDINGS.indexOf(outcome);
+      if (rank >= 0) add(`${outcome} ${check.requirement}`, { kind: "requirement", outcome, check, rank }, run, [check]);
     }
   }
-  const urgency = (finding) => FINDINGS.indexOf(finding.outcome);
-  return [...found.values()].sort((a, b) => urgency(a) - urgency(b) || b.runs.size - a.runs.size);
+  return [...found.values()].sort((a, b) => a.rank - b.rank || b.runs.size - a.runs.size);
 }
 
-function findingRow({ outcome, check, runs }) {
-  const [first] = runs;
-  const to = (run) => ({ href: link({ run: run.slug, requirement: check.requirement }) });
-  const places = [...grouped(runs, (run) => `${run.cell.subject}, DALI ${run.cell.dali}, ${run.cell.tier}`)];
-  return h("tr", {},
-    h("td", { class: "tight" }, pill(outcome)),
-    h("td", { class: "tight" }, h("a", to(first), check.requirement), h("small", {}, check.area)),
-    h("td", {}, prose(statementOf(first, check.requirement))),
-    h("td", { class: "where" }, places.map(([place, there]) => h("small", {}, `${place}: `,
-      there.map((run) => [h("a", { ...to(run), title: run.label }, run.cell.tensorflow), " "]),
-    ))),
-  );
+// The finding with only the runs in which the search finds it.
+function narrowed(finding, matches) {
+  const texts = (run, checks) => [
+    ...runTexts(run), finding.kind === "problem" ? run.problem : "", ...checks.flatMap((check) => checkTexts(run, check)),
+  ];
+  const kept = [...finding.runs].filter((pair) => matches(() => texts(...pair)));
+  const levels = kept.flatMap(([, checks]) => checks.map((check) => check.level));
+  return { ...finding, runs: kept.map(([run]) => run), levels };
 }
+
+function places(runs, target) {
+  const rows = grouped(runs, ({ cell }) => `${cell.subject}, DALI ${cell.dali}, ${cell.tier}`);
+  return h("td", { class: "where" }, [...rows].map(([place, there]) => h("small", {}, `${place}: `,
+    there.map((run) => h("a", { href: link({ run: run.slug, ...target }), title: run.label }, run.cell.tensorflow)),
+  )));
+}
+
+const WHERE = "Where, by TensorFlow version";
+const SECTIONS = {
+  fault: {
+    heading: "Known faults",
+    head: ["Harm", "Fault", WHERE],
+    row: ({ fault, runs }) => h("tr", {},
+      h("td", { class: "tight" }, harmPill(fault)),
+      h("td", {}, faultLink(runs[0], fault), h("small", {}, prose(fault.workaround || fault.description))),
+      places(runs, { fault: fault.id })),
+  },
+  requirement: {
+    heading: "Failed requirements",
+    head: ["Outcome", "Requirement", "Statement", WHERE],
+    row: ({ outcome, check: { requirement, area, level }, runs }) => h("tr", {},
+      h("td", { class: "tight" }, pill(outcome)),
+      h("td", { class: "tight" },
+        h("a", { href: link({ run: runs[0].slug, requirement }) }, requirement), h("small", {}, `${area}, ${level}`)),
+      h("td", {}, prose(statementOf(runs[0], requirement))),
+      places(runs, { requirement })),
+  },
+  problem: {
+    heading: "Runs that stopped",
+    head: ["Outcome", "Run", "Cause"],
+    row: ({ runs: [run] }) => h("tr", {},
+      h("td", { class: "tight" }, statusPill(run)),
+      h("td", { class: "run" }, h("a", { href: link({ run: run.slug }) }, run.label)),
+      h("td", {}, block(run.problem))),
+  },
+};
 
 function findingsView(state) {
   const all = findings();
-  const list = h("div", {});
-  function redraw() {
-    const matches = searcher(state.get("q"));
-    const shown = all.filter(({ check, runs: [run], texts }) => matches(() => (
-      [...searchable(run, check), ...texts]
-    )));
-    const nothing = all.length ? "Nothing matches." : "No check that ran has failed.";
-    const head = ["Outcome", "Requirement", "Statement", "Where, by TensorFlow version"];
-    list.replaceChildren(pagedTable(head, shown, findingRow, nothing));
+  const find = (matches) => all.map((finding) => narrowed(finding, matches)).filter(({ runs }) => runs.length);
+  function draw(shown) {
+    if (!shown.length) return emptyNote(all.length ? "Nothing matches." : "No check that ran has failed.");
+    return Object.entries(SECTIONS).map(([kind, { heading, head, row }]) => {
+      const some = shown.filter((finding) => finding.kind === kind);
+      const wrongData = some.filter(({ fault }) => fault?.harm === "wrong data").length;
+      const first = isFiltered(state) ? PAGE_SIZE : Math.max(wrongData, FEW);
+      return some.length > 0 && [h("h3", {}, `${heading}: ${some.length}`), pagedTable(kind + "s", head, some, row, first)];
+    });
   }
-  redraw();
+  const filters = [levelFilter((finding) => finding.levels)];
   return [
     h("h2", {}, "What fails, and where"),
-    h("div", { class: "toolbar" }, searchBox(state, "Search requirements, checks and messages", redraw)),
-    list,
+    filteredList(state, "Search faults, requirements, messages and versions", filters, find, draw),
   ];
 }

@@ -1,143 +1,73 @@
-// One run: its verdict, and a tree of areas, requirements and checks.
-const URGENT = ["failed", "warning"];
-const FEW = 8;
-
-const urgencyOf = (run, checks) => Math.min(...checks.map((c) => OUTCOMES.indexOf(outcomeOf(run, c))));
-const isTroubled = (run, check) => urgencyOf(run, [check]) < OUTCOMES.indexOf("passed");
-
-function counts(run, checks) {
-  const groups = grouped(checks, (check) => outcomeOf(run, check));
-  return h("span", { class: "counts" }, OUTCOMES.filter((outcome) => groups.has(outcome)).map(
-    (outcome) => pill(outcome, `${number(groups.get(outcome).length)} ${LABELS[outcome]}`),
-  ));
-}
-
-// What went wrong is shown at once, and the rest is a click away.
-function firstPage(items, isTroubled, wanted) {
-  return Math.max(Math.min(items.filter(isTroubled).length || Infinity, PAGE_SIZE), wanted + 1);
-}
-
-function waiverNote(run, id, outcome) {
-  const { origin, reason } = run.waivers.get(id) ?? { origin: "unknown", reason: "" };
-  const mended = outcome === "mended" && " This check passes, so the fault is fixed here.";
-  return [h("strong", {}, id), " ", tag(origin), " ", ...prose(reason), mended];
-}
-
-function checkRow(run, check, state, open) {
-  const outcome = outcomeOf(run, check);
-  const details = detailsOf(run, check);
-  const block = (text) => text && h("pre", {}, text);
-  const linked = state.get("check") === check.id;
-  const summary = [
-    pill(outcome), h("code", {}, check.id),
-    h("span", { class: "gist" }, details.message.slice(0, 200)),
-    permalink({ run: run.slug, check: check.id }),
-  ];
-  const contents = () => [definitions("detail", [
-    ["Status", details.ending || "passed"],
-    ["Message", block(details.message)],
-    ["Triage", details.blame && [details.blame, block(details.triage)]],
-    ["Waiver", details.waiver && waiverNote(run, details.waiver, outcome)],
-    ["Reproduce", details.reproduce && copyable(details.reproduce)],
-    ["Stack", block(details.stack)],
-    ["Output", block(details.output)],
-  ])];
-  return fold(`check${linked ? " linked" : ""}`, summary, contents, open || linked);
-}
-
-function requirementRow(run, checks, state, open) {
-  const { requirement, level } = checks[0];
-  const source = run.requirements.get(requirement)?.source;
-  const sorted = [...checks].sort((a, b) => urgencyOf(run, [a]) - urgencyOf(run, [b]));
-  const wanted = sorted.findIndex((check) => check.id === state.get("check"));
-  const linked = state.get("requirement") === requirement;
-  const troubled = (check) => isTroubled(run, check);
-  const summary = [
-    h("span", { class: "name" }, requirement), tag(level),
-    h("span", { class: "grow" }, prose(statementOf(run, requirement))),
-    counts(run, checks), permalink({ run: run.slug, requirement }),
-  ];
-  function contents() {
-    const list = h("div", {});
-    const leads = (check) => troubled(check) && wanted < 0 && check === sorted[0];
-    const rowOf = (check) => checkRow(run, check, state, leads(check));
-    const more = paged(list, sorted, rowOf, firstPage(sorted, troubled, wanted));
-    return [source && h("p", { class: "source" }, prose(`Source: ${source}`)), list, more];
-  }
-  const className = `requirement${linked ? " linked" : ""}`;
-  return fold(className, summary, contents, open || linked || wanted >= 0);
-}
-
-function tree(run, checks, state) {
-  if (!checks.length) return h("p", { class: "card muted" }, "Nothing matches.");
-  const urgent = (check) => URGENT.includes(outcomeOf(run, check));
-  const linked = (check) => (
-    check.id === state.get("check") || check.requirement === state.get("requirement")
-  );
-  const filtered = state.has("q") || state.has("show");
-  const byRequirement = (some) => [...grouped(some, (check) => check.requirement).values()];
-  const fewInAll = filtered && byRequirement(checks).length <= FEW;
-  const fewUrgent = byRequirement(checks.filter(urgent)).length <= FEW;
-  const rows = [...grouped(checks, (check) => check.area)].map(([area, inArea]) => {
-    const summary = [h("span", { class: "name grow" }, area), counts(run, inArea)];
-    function contents() {
-      const troubled = (some) => some.some((check) => isTroubled(run, check));
-      const rank = (some) => (troubled(some) ? urgencyOf(run, some) : OUTCOMES.length);
-      const sorted = byRequirement(inArea).sort((a, b) => rank(a) - rank(b));
-      const wanted = filtered ? sorted.length : sorted.findIndex((some) => some.some(linked));
-      const open = (some) => fewInAll || (fewUrgent && some.some(urgent));
-      const list = h("div", {});
-      const rowOf = (some) => requirementRow(run, some, state, open(some));
-      return [list, paged(list, sorted, rowOf, firstPage(sorted, troubled, wanted))];
-    }
-    return fold("area", summary, contents, filtered || inArea.some(urgent) || inArea.some(linked));
-  });
-  return h("div", { class: "card tree" }, rows);
-}
-
+// One run: its verdict, its known faults and its checks.
 function results(run, state) {
   const checks = checksOf(run);
-  const groups = grouped(checks, (check) => outcomeOf(run, check));
-  const list = h("div", {});
-  const filters = ["", ...OUTCOMES.filter((outcome) => groups.has(outcome))].map((outcome) => {
-    const text = outcome
-      ? `${SIGNS[outcome]} ${number(groups.get(outcome).length)} ${LABELS[outcome]}`
-      : `All ${number(checks.length)}`;
-    const onclick = () => {
-      remember(state, "show", outcome);
-      redraw();
-    };
-    return h("button", { type: "button", class: outcome, value: outcome, onclick }, text);
-  });
-  function redraw() {
-    const show = state.get("show") ?? "";
-    const matches = searcher(state.get("q"));
-    for (const button of filters) button.setAttribute("aria-pressed", button.value === show);
-    const shown = show ? groups.get(show) ?? [] : checks;
-    list.replaceChildren(tree(run, shown.filter((c) => matches(() => searchable(run, c))), state));
+  const present = new Set(checks.map((check) => outcomeOf(run, check)));
+  const filters = [{
+    name: "show",
+    label: "Outcome",
+    options: [
+      { value: "", text: (count) => `All ${count}`, keeps: () => true },
+      ...OUTCOMES.filter((outcome) => present.has(outcome)).map((outcome) => ({
+        value: outcome,
+        text: (count) => `${SIGNS[outcome]} ${count} ${LABELS[outcome]}`,
+        keeps: (check) => outcomeOf(run, check) === outcome,
+      })),
+    ],
+  }, levelFilter((check) => [check.level])];
+  const find = (matches) => checks.filter((check) => matches(() => checkTexts(run, check)));
+  function draw(shown, matches) {
+    const kept = new Set(shown);
+    const isShown = (fault) => (fault.checks.length
+      ? fault.checks.some((check) => kept.has(check))
+      : !state.get("show") && !state.get("level") && matches(() => faultTexts(fault)));
+    const faults = run.tested ? run.faults.filter(isShown) : [];
+    if (!faults.length && !shown.length) return emptyNote("Nothing matches.");
+    return [
+      faults.length > 0 && [h("h2", {}, "Known faults"), faultList(run, faults, state)],
+      shown.length > 0 && [h("h2", {}, "Checks"), tree(run, shown, state)],
+    ];
   }
-  redraw();
-  const search = searchBox(state, "Search checks and messages", redraw);
-  return checks.length ? [h("div", { class: "toolbar" }, filters, search), list] : [];
+  return checks.length > 0 && filteredList(state, "Search faults, checks and messages", filters, find, draw);
+}
+
+// A notice for each row that the address names and the run does not have.
+function missingRows(run, state) {
+  const checks = checksOf(run);
+  const known = {
+    check: checks.map((check) => check.id),
+    requirement: checks.map((check) => check.requirement),
+    fault: run.tested ? run.faults.map((fault) => fault.id) : [],
+  };
+  return Object.entries(known)
+    .filter(([kind, ids]) => state.has(kind) && !ids.includes(state.get(kind)))
+    .map(([kind]) => notice(`This run has no ${kind} “${state.get(kind)}”.`));
+}
+
+function verdict(run) {
+  const { sign, words, tone } = run.status;
+  const failure = run.tested && checksOf(run).find((check) => outcomeOf(run, check) === "failed");
+  const peers = RUNS.size > 1 && peersOf(run);
+  return h("div", { class: `verdict ${tone}` },
+    h("strong", {}, `${sign} ${words}`), h("span", {}, run.reason),
+    run.fault_count && h("p", {}, `This build has ${run.fault_count}.`),
+    h("p", { class: "links" },
+      failure && h("a", { href: link({ run: run.slug, check: failure.id }) }, "Go to the first failure"),
+      peers && h("a", { href: compareLink(peers) }, `Compare with ${peers[1].label}`)));
 }
 
 function runView(run, state) {
-  const { sign, words, tone, meaning } = run.status;
-  const several = RUNS.size > 1;
   const facts = new Map(run.facts);
   const when = run.started && `started ${run.started}, took ${number(Math.round(run.seconds))} s`;
-  const versions = ["TensorFlow", "DALI", "Python", "GPUs"].filter((label) => facts.has(label));
-  const gist = [...versions.map((label) => `${label} ${facts.get(label)}`), when].filter(Boolean);
-  const peers = peersOf(run);
+  const gist = h("span", { class: "muted" }, [run.versions, when].filter(Boolean).join(" · "));
   return [
-    several && h("a", { class: "back", href: "#" }, "← All versions"),
-    h(several ? "h1" : "h2", {}, run.label),
-    h("div", { class: `verdict ${tone}` }, h("strong", {}, `${sign} ${words}`), h("span", {}, meaning),
-      several && h("a", { href: compareLink(peers) }, `Compare with ${peers[1].label}`)),
-    run.problem && h("div", { class: "card" }, h("pre", {}, DATA.texts[run.problem])),
+    RUNS.size > 1 && h("a", { class: "back", href: "#" }, "← All versions"),
+    h("h1", {}, run.label),
+    missingRows(run, state),
+    verdict(run),
+    run.problem && h("div", { class: "card" }, block(run.problem)),
+    run.left_out.map((text) => notice(text)),
     facts.has("Loader") && h("p", { class: "muted" }, `Loader: ${facts.get("Loader")}.`),
-    fold("card environment", ["Environment ", h("span", { class: "muted" }, gist.join(" · "))],
-      () => [definitions("facts", run.facts)], !checksOf(run).length),
+    fold("card environment", "environment", ["Environment ", gist], () => [definitions("facts", run.facts)], !run.tested),
     results(run, state),
   ];
 }

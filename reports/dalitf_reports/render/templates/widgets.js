@@ -1,5 +1,7 @@
 // Elements are only ever built from text nodes, so no message can become markup.
 const PAGE_SIZE = 100;
+const FEW = 8;
+const COPIED_MILLISECONDS = 1500;
 
 function h(tag, attributes, ...children) {
   const element = document.createElement(tag);
@@ -7,76 +9,73 @@ function h(tag, attributes, ...children) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else element.setAttribute(name, value);
   }
-  element.append(...children.flat(2).filter(Boolean));
+  element.append(...children.flat(Infinity).filter(Boolean));
   return element;
 }
 
 const number = (value) => value.toLocaleString("en");
-const link = (parameters) => `#${new URLSearchParams(parameters)}`;
 const tag = (text) => h("span", { class: "tag" }, text);
+const block = (text) => text && h("pre", { tabindex: 0 }, text);
+const emptyNote = (text) => h("p", { class: "card muted" }, text);
+const notice = (...contents) => h("div", { class: "notice", role: "status" }, contents);
+const statusPill = ({ status }) => h("span", { class: `pill ${status.tone}` }, `${status.sign} ${status.words}`);
 const pill = (outcome, text = LABELS[outcome]) => (
   h("span", { class: `pill ${outcome}` }, `${SIGNS[outcome]} ${text}`)
 );
-// Requirements and waivers put names in backticks.
+// Requirements and faults put names in backticks.
 const prose = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", {}, part) : part));
 const permalink = (parameters) => (
   h("a", { class: "permalink", href: link(parameters), "aria-label": "Link to this row" }, "#")
 );
 
-// Keeps a filter in the address, so that the view can be shared, without redrawing the page.
-function remember(state, name, value) {
-  if (value) state.set(name, value);
-  else state.delete(name);
-  history.replaceState(null, "", link(state));
-}
-
-function searchBox(state, placeholder, redraw) {
-  return h("input", {
-    type: "search", placeholder, "aria-label": placeholder, value: state.get("q") ?? "",
-    oninput(event) {
-      remember(state, "q", event.target.value);
-      redraw();
-    },
-  });
-}
-
 // A row whose contents are built when it is first opened, which keeps large runs quick.
-function fold(className, summary, contents, open) {
+function fold(className, key, summary, contents, open) {
   const element = h("details", { class: className }, h("summary", {}, summary));
   let filled = false;
+  let wasOpen = false;
   const fill = () => {
     if (!filled) element.append(...contents().filter(Boolean));
     filled = true;
   };
-  element.addEventListener("toggle", fill);
+  element.addEventListener("toggle", () => {
+    fill();
+    // Only what the reader opened or closed is remembered.
+    if (element.open !== wasOpen && element.isConnected) remember(key, element.open);
+    wasOpen = element.open;
+  });
   element.unfold = () => {
     fill();
-    element.open = true;
+    element.open = wasOpen = true;
   };
-  if (open) element.unfold();
+  if (recalled(key) ?? open) element.unfold();
   return element;
 }
 
 // Appends the first rows to `parent`, and returns a button for the next ones.
-function paged(parent, items, rowOf, first = PAGE_SIZE) {
+function paged(parent, key, items, rowOf, first = PAGE_SIZE) {
   let shown = 0;
-  const button = h("button", { class: "more", type: "button", onclick: () => show(5 * PAGE_SIZE) });
+  const button = h("button", { class: "more", type: "button", onclick: showMore });
   function show(count) {
-    parent.append(...items.slice(shown, shown + count).map(rowOf));
+    const rows = items.slice(shown, shown + count).map(rowOf);
+    parent.append(...rows);
     shown += count;
     button.hidden = shown >= items.length;
     button.textContent = `${number(Math.max(0, items.length - shown))} more …`;
+    return rows;
   }
-  show(first);
+  function showMore() {
+    show(5 * PAGE_SIZE)[0]?.querySelector("summary, a")?.focus();
+    remember(`${key} rows`, shown);
+  }
+  show(recalled(`${key} rows`) ?? first);
   return button;
 }
 
-function pagedTable(head, items, rowOf, nothing) {
-  if (!items.length) return h("p", { class: "card muted" }, nothing);
+function pagedTable(className, head, items, rowOf, first) {
   const body = h("tbody", {});
   const headings = head.map((heading) => h("th", { scope: "col" }, heading));
-  const table = h("table", { class: "rows" }, h("thead", {}, h("tr", {}, headings)), body);
-  return h("div", { class: "card scroll" }, table, paged(body, items, rowOf));
+  const table = h("table", { class: `rows ${className}` }, h("thead", {}, h("tr", {}, headings)), body);
+  return h("div", { class: "card scroll" }, table, paged(body, className, items, rowOf, first));
 }
 
 function definitions(className, pairs) {
@@ -86,16 +85,20 @@ function definitions(className, pairs) {
   )));
 }
 
-function copyable(text) {
-  const block = h("pre", {}, text);
-  async function copy(event) {
-    getSelection().selectAllChildren(block);
+// Shows `shown`, and copies `text`.
+function copyable(text, shown = text) {
+  const code = block(shown);
+  const button = h("button", { type: "button", "aria-live": "polite", onclick: copy }, "Copy");
+  async function copy() {
     try {
       await navigator.clipboard.writeText(text);
-      event.target.textContent = "Copied";
+      button.textContent = "Copied";
     } catch {
-      event.target.textContent = "Selected";
+      code.textContent = text;
+      getSelection().selectAllChildren(code);
+      button.textContent = "Selected";
     }
+    setTimeout(() => { button.textContent = "Copy"; }, COPIED_MILLISECONDS);
   }
-  return h("div", { class: "copy" }, block, h("button", { type: "button", onclick: copy }, "Copy"));
+  return h("div", { class: "copy" }, button, code);
 }

@@ -1,0 +1,75 @@
+// The known faults of one run, worst first.
+const harmPill = ({ harm }, text = harm) => h("span", { class: `pill harm ${harm.replace(" ", "-")}` }, text);
+const faultLink = (run, fault) => h("a", { href: link({ run: run.slug, fault: fault.id }) }, prose(fault.title));
+
+// A short and a full text for the state of a fault.
+function stateTexts(fault) {
+  if (fault.state === "not_shown" && fault.by_chance) {
+    return ["may pass by chance", "It is a race or undefined behaviour, so its checks may pass by chance. A pass does not show a fix."];
+  }
+  return {
+    present: ["", fault.checks.length ? "This run found it." : "It affects every plugin, and no check tests it."],
+    other_failure: ["fails in another way", "A check of it fails, but not in the known way."],
+    not_shown: ["not shown", "The checks of it that ran passed, but this run cannot confirm a fix."],
+    fixed: ["fixed", "It is fixed in this build: all of its checks pass."],
+    not_checked: ["not checked", "No check of it ran, so this build may have it."],
+  }[fault.state];
+}
+
+// What a check's row says about a fault that names it.
+function faultNote(run, fault, outcome) {
+  const text = !PASSES.includes(outcome) || fault.state !== "present"
+    ? stateTexts(fault)[1]
+    : `This check passes${fault.by_chance ? ", possibly by chance" : ""}, but another one shows that the build has the fault.`;
+  return h("div", {}, harmPill(fault), " ", faultLink(run, fault), ". ", text);
+}
+
+function exampleOf(fault, name) {
+  const example = fault[name];
+  return example && [
+    fault.preamble && fold("preamble", `${name} ${fault.id}`, "Imports and helpers. Copy includes them.", () => [block(fault.preamble)]),
+    copyable(example.script, example.code),
+    h("small", { class: "muted" }, "With NVIDIA's plugin it prints this, where “...” is any text:"), block(example.output),
+  ];
+}
+
+function faultRow(run, fault, state) {
+  const [short, full] = stateTexts(fault);
+  const linked = state.get("fault") === fault.id;
+  const summary = [
+    h("span", { class: "grow" }, h("strong", {}, prose(fault.title)), " ",
+      !isFound(fault) && [harmPill(fault), " "], fault.component !== "plugin" && [tag(fault.owner), " "], short && tag(short),
+      h("small", {}, prose(fault.workaround ? `Workaround: ${fault.workaround}` : fault.description))),
+    permalink({ run: run.slug, fault: fault.id }),
+  ];
+  const checkLink = (check) => h("div", {}, pill(outcomeOf(run, check)), " ",
+    h("a", { href: link({ run: run.slug, check: check.id }) }, h("code", {}, check.id)));
+  const contents = () => [definitions("detail", [
+    ["ID", h("code", {}, fault.id)],
+    ["Fault", prose(fault.description)],
+    ["Expected", fault.expected && prose(fault.expected)],
+    ["Affects", fault.affects && prose(fault.affects)],
+    ["In this run", [full, fault.checks.map(checkLink)]],
+    ["Reproduction", exampleOf(fault, "reproduction")],
+    ["Workaround", exampleOf(fault, "workaround_example")],
+  ])];
+  return fold(`fault${linked ? " linked" : ""}`, `fault ${fault.id}`, summary, contents, linked);
+}
+
+function faultList(run, faults, state) {
+  const hasFailures = run.outcomes.includes(OUTCOMES.indexOf("failed"));
+  const group = (key, heading, some, open) => some.length > 0 && fold(
+    "fault-group", `faults ${key}`, [h("span", { class: "grow" }, heading)],
+    () => some.map((fault) => faultRow(run, fault, state)),
+    open || isFiltered(state) || some.some((fault) => fault.id === state.get("fault")),
+  );
+  // Failures without a waiver must not be many screens away.
+  const byHarm = [...grouped(faults.filter(isFound), (fault) => fault.harm)].map(([harm, some], at) => (
+    group(harm, harmPill(some[0], `${harm}: ${some.length}`), some, at === 0 || !hasFailures)
+  ));
+  const elsewhere = faults.filter((fault) => fault.component !== "plugin");
+  const rest = faults.filter((fault) => fault.component === "plugin" && !isFound(fault));
+  return h("div", { class: "card tree" }, byHarm,
+    group("rest", `Faults of NVIDIA's plugin that this run did not find: ${rest.length}`, rest),
+    group("elsewhere", `Traps of TensorFlow and faults of DALI, for any plugin: ${elsewhere.length}`, elsewhere));
+}

@@ -6,9 +6,11 @@ A server imports them and forks for each command line, as the commands do for th
 import importlib
 import json
 import os
+import runpy
 import subprocess
 import sys
 import sysconfig
+import traceback
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -28,6 +30,11 @@ def dalitf(folder, *arguments, site=None, **variables):
     request = [str(folder), str(log), [str(word) for word in arguments], site, variables]
     print(json.dumps(request), file=_server().stdin, flush=True)
     return Ended(int(_server().stdout.readline()), log.read_text())
+
+
+def python(folder, module, *arguments):
+    """Like `python -m`, with TensorFlow and DALI already imported."""
+    return dalitf(folder, "python", module, *arguments)
 
 
 @cache
@@ -60,9 +67,19 @@ def serve():
         os.dup2(output, 1)
         os.dup2(output, 2)
         try:
-            code = main(arguments)
+            code = _run_module(*arguments[1:]) if arguments[0] == "python" else main(arguments)
         except SystemExit as refusal:
             code = refusal.code
         sys.stdout.flush()
         os._exit(code)
     os._exit(0)
+
+
+def _run_module(name, *arguments):
+    sys.argv[1:] = arguments
+    try:
+        runpy.run_module(name, run_name="__main__", alter_sys=True)
+    except Exception:
+        traceback.print_exc()
+        return 1
+    return 0

@@ -18,14 +18,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "target",
         metavar="FILE:PIPELINE",
-        help="a @pipeline_def function, a function that returns a Pipeline, or a Pipeline",
+        help="a script or notebook, and in it a Pipeline or the function or class that makes one",
     )
     add(
         "--arg",
         action="append",
         default=[],
         metavar="NAME=VALUE",
-        help="an argument of the function: a Python literal, or else text",
+        help="an argument: a Python literal, or else text. NAME:=CODE evaluates code in the file",
+    )
+    add(
+        "--script-args",
+        default="",
+        metavar="WORDS",
+        help="the command line for a file that reads one, as in --script-args='--data images'",
     )
     add(
         "--steps",
@@ -39,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     settings = tool_settings(args)
-    target = read_target(args.target, args.arg)
+    target = read_target(args.target, args.arg, args.script_args)
     if args.steps > _MAX_STEPS:
         raise InputError(f"--steps is at most {_MAX_STEPS}")
     if problem := prepare_frameworks(settings):

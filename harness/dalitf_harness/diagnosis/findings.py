@@ -8,6 +8,7 @@ from rich.console import Console
 
 from dalitf_reports.text import printable
 
+Level = Literal["ok", "note", "not run", "FAULT"]
 _STYLES = {"ok": "green", "note": "yellow", "not run": "yellow", "FAULT": "bold red"}
 _MARGIN = " " * 9
 
@@ -16,7 +17,7 @@ _MARGIN = " " * 9
 class Finding:
     """`evidence` is the software's own message. `commands`, run in order, fix the problem."""
 
-    level: Literal["ok", "note", "not run", "FAULT"]
+    level: Level
     summary: str
     advice: str = ""
     commands: Sequence[str] = ()

@@ -18,22 +18,30 @@ class Declaration:
     dtypes: tuple[str, ...]
     options: dict[str, Any]
 
-    def dataset(self, api: Any, pipeline: Any) -> Any:
+    def dataset(self, api: Any, pipeline: Any, inputs: dict[str, Any] | None = None) -> Any:
         maker: Any = reduce(getattr, self.maker.split("."), api)
         dtypes = tuple(map(tf.as_dtype, self.dtypes))
-        return maker(pipeline, output_dtypes=dtypes, **self.options)
+        options = self.options | ({"input_datasets": inputs} if inputs else {})
+        return maker(pipeline, output_dtypes=dtypes, **options)
 
-    def code(self, call: str, module: str) -> str:
+    def arguments(self) -> list[str]:
+        """Each argument after the pipeline, as code."""
         dtypes = ", ".join(f"tf.{name}" for name in self.dtypes) + "," * (len(self.dtypes) == 1)
         options = [f"{name}={value!r}" for name, value in self.options.items()]
+        return [f"output_dtypes=({dtypes})", *options]
+
+    def code(
+        self, call: str, module: str, setup: Sequence[str] = (), *, imports_tensorflow: bool = True
+    ) -> str:
         return "\n".join(
             [
                 f"import {module} as dali_tf",
-                "import tensorflow as tf",
+                *["import tensorflow as tf"] * imports_tensorflow,
                 "",
+                *setup,
                 f'with tf.device("{self.device}"):',
                 f"    dataset = dali_tf.{self.maker}(",
-                *(f"        {line}," for line in (call, f"output_dtypes=({dtypes})", *options)),
+                *(f"        {line}," for line in (call, *self.arguments())),
                 "    )",
             ]
         )
@@ -46,7 +54,7 @@ def declaration_of(survey: StandaloneRun) -> Declaration:
     if on_gpu and not all(survey.on_gpu):
         options["fail_on_device_mismatch"] = False
     return Declaration(
-        maker="experimental.DALIDatasetWithInputs" if survey.has_sources else "DALIDataset",
+        maker="experimental.DALIDatasetWithInputs" if survey.sources else "DALIDataset",
         device=f"/gpu:{options['device_id']}" if on_gpu else "/cpu:0",
         dtypes=tuple(steps[0].dtype for steps in outputs),
         options=options,

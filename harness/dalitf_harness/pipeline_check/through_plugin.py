@@ -1,8 +1,6 @@
 """Reads the pipeline's batches through the plugin. Each method runs in a new child process."""
 
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any
 
 import tensorflow as tf
 
@@ -10,8 +8,13 @@ from dalitf_harness.config.settings import Settings
 from dalitf_harness.isolation.child_main import note
 from dalitf_harness.pipeline_check.batches import Batch, OutputDigest
 from dalitf_harness.pipeline_check.declaration import Declaration
-from dalitf_harness.pipeline_check.load_pipeline import LoadedPipeline, load_pipeline
-from dalitf_harness.pipeline_check.target import PipelineTarget
+from dalitf_harness.pipeline_check.iterators import EagerIterator, GraphIterator, iterate, take
+from dalitf_harness.pipeline_check.load_pipeline import (
+    LoadedPipeline,
+    load_as_written,
+    load_pipeline,
+)
+from dalitf_harness.pipeline_check.target import EVALUATED_CODE, PipelineTarget
 
 
 @dataclass(frozen=True)
@@ -29,37 +32,53 @@ class PluginRun:
     declaration: Declaration
 
     def batches(self, steps: int) -> list[Batch]:
+        loaded = load_pipeline(self.target, self.settings)
         with tf.device(self.declaration.device):
-            return _take(self._iterator(load_pipeline(self.target, self.settings)), steps)
+            return _digests(self._iterator(loaded), steps)
 
     def save(self, path: str, before: int, after: int) -> SavedCheckpoint:
         loaded = load_pipeline(self.target, self.settings, checkpointing=True)
         with tf.device(self.declaration.device):
             iterator = self._iterator(loaded)
-            _take(iterator, before)
+            _digests(iterator, before)
             note("while saving")
-            tf.train.Checkpoint(iterator=iterator).write(path)
-            return SavedCheckpoint(
-                _take(iterator, after), "enable_checkpointing" not in loaded.adjusted
-            )
+            iterator.save(path)
+            was_enabled = "enable_checkpointing" not in loaded.adjusted
+            return SavedCheckpoint(_digests(iterator, after), was_enabled)
 
     def restore(self, path: str, steps: int) -> list[Batch]:
         loaded = load_pipeline(self.target, self.settings, checkpointing=True)
         with tf.device(self.declaration.device):
             iterator = self._iterator(loaded)
             note("while restoring")
-            tf.train.Checkpoint(iterator=iterator).read(path).assert_consumed()
-            return _take(iterator, steps)
+            iterator.restore(path)
+            return _digests(iterator, steps)
 
-    def _iterator(self, loaded: LoadedPipeline) -> Any:
-        note("while making the dataset and its iterator")
-        return iter(self.declaration.dataset(loaded.api, loaded.pipeline))
+    def run_as_printed(self, code: str) -> None:
+        """Runs `code` after the unchanged file, and reads a batch from its `dataset`."""
+        namespace = load_as_written(self.target, self.settings)
+        note("while running the declaration")
+        exec(compile(code, EVALUATED_CODE, "exec"), namespace)
+        with tf.device(self.declaration.device):
+            iterate(namespace["dataset"]).next_arrays()
+
+    def run_own_declaration(self, steps: int) -> None:
+        """Reads batches with the arguments that the file gives, but on the device of this check."""
+        loaded = load_pipeline(self.target, self.settings)
+        own = loaded.own_declaration
+        assert own is not None
+        assert own.maker is not None
+        options = {**own.options, "device_id": self.declaration.options["device_id"]}
+        with tf.device(self.declaration.device):
+            dataset = own.maker(loaded.pipeline, **options | {"fail_on_device_mismatch": False})
+            for _ in take(iterate(dataset), steps):
+                pass
+
+    def _iterator(self, loaded: LoadedPipeline) -> EagerIterator | GraphIterator:
+        note("while making the dataset")
+        return iterate(self.declaration.dataset(loaded.api, loaded.pipeline, loaded.own_inputs))
 
 
-def _take(iterator: Any, steps: int) -> list[Batch]:
-    batches: list[Batch] = []
-    note("at batch 0")
-    for element in islice(iterator, steps):
-        batches.append(tuple(OutputDigest.of(each.dtype.name, each.numpy()) for each in element))
-        note(f"at batch {len(batches)}")
-    return batches
+def _digests(iterator: EagerIterator | GraphIterator, steps: int) -> list[Batch]:
+    batches = take(iterator, steps)
+    return [tuple(OutputDigest.of(array.dtype, array) for array in batch) for batch in batches]

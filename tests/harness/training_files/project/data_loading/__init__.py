@@ -1,0 +1,3 @@
+from .pipelines import build
+
+__all__ = ["build"]

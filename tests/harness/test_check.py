@@ -1,5 +1,4 @@
 import shutil
-import textwrap
 
 import numpy as np
 import pytest
@@ -39,35 +38,17 @@ def test_a_subject_that_does_not_load_is_diagnosed(tmp_path):
     assert (result.code, "holds no libdali_tf*.so" in result.output) == (1, True), result.output
 
 
-def test_the_printed_declaration_runs(check, tmp_path):
-    output = check("training", "--arg=root=data").output
-    code = textwrap.dedent(output.partition("seen:\n")[2].partition("Its batch_size")[0])
-    with (tmp_path / "my file.py").open("a") as file:
-        print(
-            code,
-            "print(next(iter(dataset))[0].shape, file=open('shape', 'w'))",
-            sep="\n",
-            file=file,
-        )
-    check("absent")
-    assert "states no batch_size" in output
-    assert (tmp_path / "shape").read_text() == "(4, 3)\n"
-
-
 @pytest.mark.parametrize(
     ("name", "code", "words"),
     [
-        ("factory", 0, ["factory(batch_size=4),", "device_id=None, not its own"]),
-        ("ready_made", 0, ["ready_made,", "((3, 3),)", "has no seed", "takes no shard_id"]),
+        (
+            "ready_made",
+            0,
+            ["device_id=None, not its own", "((3, 3),)", "has no seed", "takes no shard_id"],
+        ),
         ("growing", 0, ["WithInputs(", "((2, None, 4),)", "over 3 batches", "is refused with"]),
-        ("ragged", 1, ["output 1 is not uniform", "(1,), (2,)", "fn.pad"]),
-        ("with_python", 1, ["Python operators: PythonFunction"]),
-        ("unfed", 3, ["input_datasets={'images': ...}"]),
-        ("split_source", 1, ["has num_outputs"]),
-        ("unrepeatable", 3, ["two runs in DALI alone differ"]),
-        ("doubles", 1, ["output 0 is float64", "the plugin fails"]),
         ("on_gpu", 3, ["Add --device gpu"]),
-        ("drops_shard_id", 1, ["shard_id does not reach the reader files"]),
+        ("missing_folder", 1, ["fails in DALI alone", "/nowhere"]),
         ("takes_no_shard_id", 1, ["takes num_shards, but no shard_id"]),
         ("ignores_shards", 1, ["shard_id has no effect"]),
         ("aborting", 1, ["fails in DALI alone", "SIGABRT", "in aborting"]),

@@ -48,11 +48,14 @@ def _server():
 def serve():
     from dalitf_harness.cli import main
     from dalitf_harness.config.settings import Settings
+    from dalitf_harness.config.suite import known_faults
     from dalitf_harness.subject.frameworks import import_frameworks
 
     import_frameworks(Settings())
     for command in ("bench", "check", "doctor"):
         importlib.import_module(f"dalitf_harness.commands.{command}")
+    importlib.import_module("dalitf_harness.pipeline_check.steps")
+    known_faults()
     for line in sys.stdin:
         folder, log, arguments, site, variables = json.loads(line)
         if pid := os.fork():

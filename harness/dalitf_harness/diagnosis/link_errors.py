@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dalitf_harness.diagnosis.symbols import demangled, owner_of, string_abi
 
-_LIBRARY = re.compile(r"(?:^|\s)(/[^:\n]*?\.so[\d.]*): |^while loading (/.*)", re.MULTILINE)
+_LIBRARY = re.compile(r"(?:^|\s)(/[^:\n]*?\.so[\d.]*): ")
 _UNDEFINED = re.compile(r"undefined symbol: ([\w.$]+)")
 _TOO_NEW = re.compile(r"version [`']((?:GLIBCXX|CXXABI|GLIBC)_[\w.]+)' not found")
 _UNOPENED = re.compile(r"([^\s:]+): cannot open shared object file")
@@ -40,7 +40,7 @@ def cause_of(error: str) -> Cause | None:
 
 def library_in(error: str) -> Path | None:
     found = _LIBRARY.search(error)
-    return Path(found[1] or found[2]) if found else None
+    return Path(found[1]) if found else None
 
 
 def version_in_name(library: Path) -> str | None:

@@ -1,5 +1,6 @@
 """Explains why a plugin did not load, or loaded another library than expected."""
 
+import re
 import shlex
 import sys
 from collections.abc import Iterator
@@ -42,7 +43,9 @@ def load_faults(outcome: JobResult, settings: Settings) -> list[Finding]:
 
 def load_failure(outcome: JobResult, settings: Settings) -> Finding:
     error = outcome.message
-    library = library_in(error)
+    # A crash has no linker error, but the child noted the path that it was about to load.
+    noted = re.search("/.*", outcome.note)
+    library = Path(noted[0]) if noted else library_in(error)
     if outcome.error_type == "ModuleNotFoundError" and not _is_findable(settings):
         advice = "It must be installed, on PYTHONPATH, or in the current folder."
         return Finding("FAULT", f"there is no module {settings.module}", advice, evidence=error)
@@ -90,7 +93,8 @@ def rebuild_advice(settings: Settings, library: Path | None = None) -> tuple[str
     """The advice and the commands that give this subject a new library."""
     if settings.is_installed_stock:
         left_over = [_removal(library)] if library and _is_left_over(library, settings) else []
-        return "Build the plugin again for what is installed:", left_over + remedies.build_plugin()
+        advice = f"{remedies.build_advice()}\nBuild the plugin again:".strip()
+        return advice, left_over + remedies.build_plugin()
     if library is None:
         return "", []
     if settings.plugin == "reference":

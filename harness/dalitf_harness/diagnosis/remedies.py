@@ -1,19 +1,25 @@
 """The commands that fix an installation, for the installer that this environment has."""
 
+import os
 import re
 import shlex
 import shutil
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
+from dalitf_harness.diagnosis.dali_choice import NEWEST_DALI, choose_dali, dali_to_keep
 from dalitf_harness.host.machine import module_folder
-from dalitf_harness.host.packages import DALI, TENSORFLOW, Package, installed
+from dalitf_harness.host.packages import DALI, PLUGIN, Package, installed
+from dalitf_reports.model.catalogue import release
 
-NEWEST_DALI = Package("nvidia-dali-cuda120", "2.4.0")
-# The plugin of this DALI does not compile for this TensorFlow; the third is a DALI whose does.
-_INCOMPATIBLE = (("<=1.35", ">=2.20", NEWEST_DALI.version), (">=2.4", "<2.13", "1.30.0"))
+_BUILD_FLAGS = ("--force-reinstall", "--no-deps", "--no-build-isolation", "--no-cache-dir")
+_CUDA_HEADERS = ("include/cuda_runtime_api.h", "include/crt/host_defines.h")
+# One has each of those headers. The plugin links no CUDA library, so they serve every flavour.
+_HEADER_PACKAGES = ("nvidia-cuda-runtime-cu12", "nvidia-cuda-nvcc-cu12")
+_DEFAULT_CUDA_HOME = "/usr/local/cuda"
 
 
 def install(*arguments: str) -> str:
@@ -27,18 +33,68 @@ def uninstall(packages: Iterable[Package]) -> str:
 
 def reinstall(package: Package) -> list[str]:
     """Reinstalls the package's files, and then installs its missing dependencies."""
+    if is_vendor_build(package):
+        return []
     return [install("--force-reinstall", "--no-deps", package.pin), install(package.pin)]
 
 
+def is_vendor_build(package: Package) -> bool:
+    """A version such as `2.15.0+acme` cannot be on PyPI."""
+    return "+" in package.version
+
+
+def reinstall_advice(package: Package) -> str:
+    return f"Install {package} again from where you got it." * is_vendor_build(package)
+
+
 def build_plugin(dali: Package | None = None) -> list[str]:
+    """Builds NVIDIA's plugin, after it replaces DALI if the plugin of that cannot be built."""
+    wanted = _wanted(dali)
+    chosen = choose_dali(wanted).package
+    version = chosen.version.partition("+")[0]
+    plugin = Package(f"nvidia-dali-tf-plugin-{chosen.flavour}", version)
+    needs_dali = chosen != wanted or (dali is not None and dali not in installed(DALI))
+    # Packages of different flavours share their files, so removing one damages the other.
+    obsolete = installed(PLUGIN) * any(each.name != plugin.name for each in installed(PLUGIN))
+    if needs_dali and any(each.name != chosen.name for each in installed(DALI)):
+        obsolete += installed(DALI)
+    return [
+        *[uninstall(obsolete)] * bool(obsolete),
+        *[install(chosen.pin)] * needs_dali,
+        *_build_tools(chosen),
+        _without_spaces(_build_command(plugin)),
+    ]
+
+
+def build_advice(dali: Package | None = None) -> str:
+    """What the user must know about the commands of `build_plugin`."""
+    lines = [choose_dali(_wanted(dali)).reason]
+    if not _cuda_home():
+        lines.append(
+            "The build needs CUDA's headers, which neither this TensorFlow nor a toolkit has.\n"
+            "The command downloads them to a temporary folder."
+        )
+    if not shutil.which(os.environ.get("CXX") or "g++"):
+        lines.append(
+            "Install g++ first: the plugin is prebuilt for only a few TensorFlow versions."
+        )
+    return "\n".join(filter(None, lines))
+
+
+def _wanted(dali: Package | None) -> Package:
+    unpackaged = getattr(sys.modules.get("nvidia.dali"), "__version__", NEWEST_DALI.version)
+    return dali or dali_to_keep() or Package(NEWEST_DALI.name, release(unpackaged))
+
+
+def _build_command(plugin: Package) -> str:
     """Without the wheel cache: a cached wheel does not say which TensorFlow it was built for."""
-    dali = dali or next(iter(installed(DALI)), None) or _unpackaged_dali()
-    fitting = _fitting(dali)
-    commands = [] if fitting == dali else [install(fitting.pin)]
-    commands += _build_tools(fitting)
-    flags = ("--force-reinstall", "--no-deps", "--no-build-isolation", "--no-cache-dir")
-    plugin = f"nvidia-dali-tf-plugin-{fitting.flavour}=={fitting.version}"
-    return [*commands, _without_spaces(_installer("install", [*flags, plugin], _cuda_home()))]
+    arguments = [*_BUILD_FLAGS, plugin.pin]
+    if home := _cuda_home():
+        return _installer("install", arguments, f"CUDA_HOME={shlex.quote(str(home))} ")
+    # Outside the environment, the packages cannot conflict with those that it has.
+    download = f"{install('--no-deps', *_HEADER_PACKAGES)} --target $cuda"
+    variables = "CUDA_HOME=$cuda/nvidia/cuda_runtime CPATH=$cuda/nvidia/cuda_nvcc/include "
+    return f"cuda=$(mktemp -d) && {download} && {_installer('install', arguments, variables)}"
 
 
 def _without_spaces(command: str) -> str:
@@ -60,30 +116,16 @@ def _build_tools(dali: Package) -> list[str]:
     return [install(*lacking)] if lacking else []
 
 
-def _unpackaged_dali() -> Package:
-    version = getattr(sys.modules.get("nvidia.dali"), "__version__", NEWEST_DALI.version)
-    return Package(NEWEST_DALI.name, version)
-
-
-def _fitting(dali: Package) -> Package:
-    for tensorflow in installed(TENSORFLOW)[:1]:
-        for dalis, tensorflows, better in _INCOMPATIBLE:
-            if _is_within(dali, dalis) and _is_within(tensorflow, tensorflows):
-                return Package(dali.name, better)
-    return dali
-
-
 def _is_within(package: Package, versions: str) -> bool:
     return package.release in SpecifierSet(versions)
 
 
-def _cuda_home() -> str:
-    """TensorFlow's wheel has the CUDA headers that the build needs, so no toolkit is required."""
-    if tensorflow := module_folder("tensorflow"):
-        cuda = tensorflow / "include/third_party/gpus/cuda"
-        if (cuda / "include/cuda_runtime_api.h").exists():
-            return f"CUDA_HOME={shlex.quote(str(cuda))} "
-    return ""
+def _cuda_home() -> Path | None:
+    """A folder with CUDA's headers. TensorFlow's wheel has them, unless it is a CPU-only one."""
+    tensorflow = module_folder("tensorflow")
+    folders = [tensorflow / "include/third_party/gpus/cuda"] if tensorflow else []
+    folders.append(Path(os.environ.get("CUDA_HOME") or _DEFAULT_CUDA_HOME))
+    return next((f for f in folders if all((f / name).exists() for name in _CUDA_HEADERS)), None)
 
 
 def _installer(verb: str, arguments: Iterable[str], variables: str = "") -> str:

@@ -59,5 +59,7 @@ def _import_failure(title: str, packages: str, outcome: JobResult) -> Finding:
         return Finding("FAULT", summary, advice, evidence=outcome.message)
     commands = [line for package in installed(packages)[:1] for line in remedies.reinstall(package)]
     advice = "Restore its files, and the versions of NumPy and its other dependencies:"
+    if not commands:
+        advice = "Install it again from where you got it, with its dependencies."
     evidence = "\n".join([outcome.message, *outcome.stack.splitlines()[:1]])
-    return Finding("FAULT", summary, advice * bool(commands), commands, evidence)
+    return Finding("FAULT", summary, advice, commands, evidence)

@@ -1,7 +1,6 @@
 """Checks that the driver, TensorFlow, DALI and the plugin can each use the GPU."""
 
 import os
-import sys
 from collections.abc import Iterator
 
 from dalitf_harness.config.settings import Settings
@@ -9,8 +8,9 @@ from dalitf_harness.diagnosis import remedies
 from dalitf_harness.diagnosis.findings import Finding
 from dalitf_harness.diagnosis.load_failures import rebuild_advice
 from dalitf_harness.doctor import probes
+from dalitf_harness.doctor.cuda_advice import advice_for_dali, advice_for_tensorflow
 from dalitf_harness.host.gpus import driver_problem, installed_gpus
-from dalitf_harness.host.packages import DALI, TENSORFLOW, Package, installed
+from dalitf_harness.host.packages import DALI, installed
 from dalitf_harness.isolation.child_process import CallFailed, call_once
 from dalitf_harness.subject.preflight import gpu_problem
 
@@ -28,12 +28,14 @@ def check_gpu(settings: Settings, *, is_loaded: bool) -> Iterator[Finding]:
         yield _no_gpu(problem, scale)
         return
     if problem := gpu_problem(settings):
-        yield Finding("FAULT", "TensorFlow cannot use the GPU", problem, _cuda_for_tensorflow())
+        yield Finding(
+            "FAULT", "TensorFlow cannot use the GPU", *_cuda_for_tensorflow(scale), evidence=problem
+        )
     else:
         names = ", ".join(gpu.name for gpu in installed_gpus()[0])
         yield Finding("ok", f"TensorFlow sees the GPU {names}".strip())
     if error := probes.error_of(settings, _LIMIT, probes.run_dali, "gpu"):
-        yield _dali_without_gpu(error, newest)
+        yield Finding("FAULT", "DALI cannot use the GPU", *advice_for_dali(newest, settings), error)
         return
     yield Finding("ok", "DALI runs a pipeline on the GPU")
     if error := probes.error_of(settings, _LIMIT, probes.decode_on_gpu):
@@ -69,22 +71,9 @@ def _is_gpu_hidden(scale: float) -> bool:
         return False
 
 
-def _cuda_for_tensorflow() -> list[str]:
-    others = [package for package in installed(TENSORFLOW) if package.name.endswith("-cpu")]
-    wanted = f"tensorflow[and-cuda]=={sys.modules['tensorflow'].__version__}"
-    return [remedies.uninstall(others)] * bool(others) + [remedies.install(wanted)]
-
-
-def _dali_without_gpu(error: str, newest_cuda: int) -> Finding:
-    advice, commands = "Another process may hold the GPU or its memory:", ["nvidia-smi"]
-    for dali in installed(DALI)[:1]:
-        if (built_for := int(dali.name.rpartition("cuda")[2]) // 10) > newest_cuda:
-            advice = f"{dali} is for CUDA {built_for}, and the driver supports up to {newest_cuda}."
-            older = Package(f"{dali.name.rpartition('cuda')[0]}cuda{newest_cuda}0", dali.version)
-            # Older flavours than CUDA 12 have none of the recent releases.
-            swap = [remedies.uninstall([dali]), remedies.install(older.pin)]
-            advice += " Upgrade the driver" + (
-                ", or install this DALI:" if newest_cuda >= 12 else "."
-            )
-            commands = swap if newest_cuda >= 12 else []
-    return Finding("FAULT", "DALI cannot use the GPU", advice, commands, error)
+def _cuda_for_tensorflow(scale: float) -> tuple[str, list[str]]:
+    try:
+        is_cuda_build, missing = call_once(probes.cuda_of_tensorflow, limit=_LIMIT, scale=scale)
+    except CallFailed:
+        return "", []
+    return advice_for_tensorflow(missing, is_cuda_build=is_cuda_build)

@@ -6,10 +6,12 @@ import os
 from collections.abc import Callable
 
 import numpy as np
+import tensorflow as tf
 from nvidia.dali import Pipeline, fn
 from PIL import Image
 
 from dalitf_harness.config.settings import Settings
+from dalitf_harness.host.cuda_libraries import unopened_libraries
 from dalitf_harness.host.gpus import driver_problem
 from dalitf_harness.isolation.child_process import CallFailed, call_once
 from dalitf_harness.subject.loading import load_subject
@@ -50,6 +52,14 @@ def decode_on_gpu() -> None:
 def has_gpu_when_unhidden() -> bool:
     del os.environ["CUDA_VISIBLE_DEVICES"]
     return driver_problem(1) is None
+
+
+def cuda_of_tensorflow() -> tuple[bool, list[str]]:
+    """Whether TensorFlow was built with CUDA, and the libraries that it cannot open."""
+    if not tf.test.is_built_with_cuda():
+        return False, []
+    tf.config.list_physical_devices("GPU")
+    return True, unopened_libraries(tf.sysconfig.get_build_info())
 
 
 def newest_cuda_of_driver() -> int:

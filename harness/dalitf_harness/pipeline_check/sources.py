@@ -1,6 +1,7 @@
 """Describes a pipeline's external sources, and watches what they return."""
 
 from dataclasses import dataclass
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -49,9 +50,12 @@ def watch_sources(pipeline: Pipeline, *, reorder: bool) -> list[ExternalSource]:
             raises_at_end=cycle == "raise",
         )
         if group and group in in_process and not source.is_split:
-            group.callback = _watched(group.callback, source)
             if reorder and description and kind == "ITERABLE":
-                iter(description.source)
+                passes = (
+                    repeat(description.source, 1) if source.can_end else repeat(description.source)
+                )
+                group.callback = chain.from_iterable(passes).__next__
+            group.callback = _watched(group.callback, source)
         sources.append(source)
     return sources
 

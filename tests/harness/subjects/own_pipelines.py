@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 import nvidia.dali.plugin.tf  # noqa: F401
-from nvidia.dali import Pipeline, fn, pipeline_def, types
+from nvidia.dali import Pipeline, fn, pipeline_def
 
 small = pipeline_def(batch_size=2, num_threads=1, device_id=None, seed=1)
 
@@ -36,43 +36,8 @@ def growing():
 
 
 @small
-def ragged():
-    return samples(), fn.external_source(lambda: [np.zeros(1, np.int8), np.zeros(2, np.int8)])
-
-
-@small
-def with_python():
-    return fn.python_function(samples(), function=np.negative)
-
-
-@small
-def unfed():
-    return fn.external_source(name="images")
-
-
-@small
-def split_source():
-    return tuple(fn.external_source(lambda: [np.ones((2, 1), np.int8)] * 2, num_outputs=2))
-
-
-@small
-def unrepeatable():
-    return fn.external_source(lambda: np.frombuffer(os.urandom(16), np.uint8).reshape(2, 8).copy())
-
-
-@small
-def doubles():
-    return fn.cast(samples(), dtype=types.FLOAT64)
-
-
-@small
 def on_gpu():
     return samples().gpu()
-
-
-@small
-def drops_shard_id(shard_id, num_shards):
-    return samples(num_shards=num_shards)
 
 
 @small
@@ -85,8 +50,13 @@ def ignores_shards(shard_id, num_shards):
     return fn.random.uniform()
 
 
+@small
+def missing_folder():
+    return samples("/nowhere")
+
+
 def undecorated():
-    return 1
+    return samples()
 
 
 def aborting():

@@ -1,0 +1,143 @@
+"""`dalitf check` on files in the styles that people write. Each printed declaration is run."""
+
+import re
+import shlex
+import shutil
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from harness.tool_runs import dalitf, python
+
+FILES = Path(__file__).with_name("training_files")
+READ_A_BATCH = """
+if tf.executing_eagerly():
+    print("shape", next(iter(dataset))[0].shape)
+else:
+    iterator = tf.data.make_initializable_iterator(dataset)
+    with tf.Session() as session:
+        session.run(iterator.initializer)
+        print("shape", session.run(iterator.get_next())[0].shape)
+"""
+
+
+@pytest.fixture
+def folder(tmp_path):
+    shutil.copytree(FILES, tmp_path, dirs_exist_ok=True)
+    for name in ("data", "images/0", "images/1"):
+        (tmp_path / name).mkdir(parents=True)
+    for n in range(8):
+        np.save(tmp_path / f"data/{n}.npy", np.full(3, n, np.int32))
+        Image.effect_noise((10 + 3 * n, 12), 40).save(tmp_path / f"images/{n % 2}/{n}.png")
+    return tmp_path
+
+
+def check(folder, command, code, *words):
+    result = dalitf(folder, "check", "--steps=2", *shlex.split(command))
+    missing = [each for each in words if each not in result.output]
+    assert (result.code, missing) == (code, []), result.output
+    assert not (folder / "trained").exists()
+    return result.output
+
+
+def assert_declaration_runs(folder, file, output, shape, *arguments):
+    """Pastes it at the end of the file, and runs the file without `check`."""
+    code = re.search(r"(?ms)^ *import \S+ as dali_tf$.*?^ *\)$", output)[0]
+    with (folder / file).open("a") as text:
+        print(textwrap.dedent(code), READ_A_BATCH, file=text)
+    result = python(folder, file.removesuffix(".py").replace("/", "."), *arguments)
+    assert f"shape {shape}" in result.output, result.output
+
+
+@pytest.mark.parametrize(
+    ("command", "shape", "words"),
+    [
+        ("classes.py:Train --arg root=images", (4, 8, 8, 3), ["=0,", "2 shards get different"]),
+        ("classes.py:Switchable", (2, 2), ["Switchable(device_id=None)", "asks for none"]),
+        ("holders.py:Preprocessor", (4, 3), [")._pipe,", "own declaration, at holders.py:18"]),
+        ("holders.py:warmed_up", (3, 3), []),
+        ("holders.py:doubled", (2, 3), []),
+        ("flat/loaders/noise.py:noise --arg batch_size=3", (3, 3, 3), ["noise.py:9"]),
+        ("guarded.py:rows", (2, 3), ["2 shards get different"]),
+        ("session.py:inputs", (3, 3), ["=BATCH_SIZE", "resumes exactly", "legacy-batch-size"]),
+    ],
+)
+def test_the_declaration_runs_as_printed(folder, command, shape, words):
+    output = check(folder, command, 0, "ok       this declaration fits", "same bytes", *words)
+    assert_declaration_runs(folder, command.partition(":")[0], output, shape)
+
+
+def test_a_module_that_its_package_imports(folder):
+    file = "project/data_loading/pipelines.py"
+    output = check(folder, f"{file}:build --arg dtype=types.INT16", 0, "(tf.int16,)", "Config()")
+    (folder / "project/data_loading/__init__.py").write_text("")  # As `python -m` requires.
+    assert_declaration_runs(folder, file, output, (2, 3))
+
+
+def test_a_script_gets_its_command_line_and_does_not_train(folder):
+    check(folder, "script.py:pipe", 2, "required: --data", "--script-args=")
+    command = "script.py:train_set --script-args='--data data'"
+    output = check(folder, command, 0, "script.py:18 starts to use", "own declaration")
+    assert_declaration_runs(folder, "script.py", output, (2, 3), "--data=data")
+
+
+def test_a_notebook_runs_in_its_folder_without_shell_commands(folder):
+    words = ["cell 6, line 1 fails", "skipped, first at notebooks/flowers.ipynb, cell 2, line 1"]
+    check(
+        folder, "notebooks/flowers.ipynb:data", 0, "((2, 8, 8, 3), (2, 1))", "ok       this", *words
+    )
+    check(folder, "notebooks/flowers.ipynb:broken", 3, "cell 7, line 2, in broken")
+
+
+def test_the_method_that_is_offered_works(folder):
+    offered = check(folder, "holders.py:Module --arg root=data", 2).split()[-1]
+    output = check(folder, f"holders.py:{offered} --arg root=data", 0)
+    assert_declaration_runs(folder, "holders.py", output, (4, 3))
+
+
+def test_the_other_pipeline_that_is_offered_works(folder):
+    offered = re.search("For the next, name (.*)", check(folder, "holders.py:splits", 0))[1]
+    check(folder, offered, 0, "splits()[0]['val'],")
+
+
+def test_a_declaration_that_needs_a_change_is_not_called_ok(folder):
+    output = check(
+        folder, "holders.py:GpuHostPreprocessor", 0, "without a change", "device_id=None"
+    )
+    assert "ok       this declaration" not in output
+    path = folder / "holders.py"
+    path.write_text(path.read_text().replace("__init__(2, 0)", "__init__(2, None)"))
+    assert_declaration_runs(folder, "holders.py", output, (2, 3))
+
+
+def test_the_files_own_declaration_is_tried(folder):
+    command = "holders.py:input_fn --arg dtype=tf.float32"
+    check(folder, command, 1, "own declaration, at holders.py:51, fails", "=(tf.int32,)")
+
+
+def test_input_datasets_are_compared_and_their_known_faults_named(folder):
+    words = ["name that dataset", "input_datasets={'images': ..., 'labels': ...}"]
+    check(folder, "inputs.py:augment", 3, *words, "wrong data: ", "inputs-out-of-step-after-error")
+    output = check(folder, "inputs.py:make_dataset --steps=5", 0, "over 2 batches", "(2,))")
+    assert "finite-inputs-reported-infinite" in output
+    assert "source-buffer-not-copied" not in output
+
+
+@pytest.mark.parametrize(
+    ("command", "code", "words"),
+    [
+        ("classes.py:Common", 2, "name a class derived from it: Train"),
+        ("classes.py:Switchable --arg device_id=0", 3, "needs a GPU"),
+        ("guarded.py:needs_main", 3, "Code was not run, first at guarded.py:"),
+        ("generators.py:batches_of_eight", 3, "batch_size=4 is a guess"),
+        ("generators.py:unseeded", 0, "source-buffer-not-copied"),
+        ("session.py:shuffled --arg batch_size=BATCH_SIZE", 3, "--arg batch_size:=BATCH_SIZE"),
+        ("'holders.py:rows(nothing)'", 2, "name 'nothing' is not defined"),
+        ("README.md:x", 2, "is not Python"),
+    ],
+)
+def test_what_check_cannot_know_is_no_fault(folder, command, code, words):
+    assert "FAULT" not in check(folder, command, code, words)

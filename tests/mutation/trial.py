@@ -65,7 +65,7 @@ class Trial:
     def result(self, check):
         if check.id not in self._results:
             with self._as_subject():
-                self._results[check.id] = self._runner.examine(jobs.items[check.id], check)
+                self._results[check.id] = self._runner.run_check(jobs.items[check.id], check)
         result = self._results[check.id]
         if result.status == "not_run":
             raise InputError(f"{self._build}: {check.id} did not run: {result.message}")

@@ -18,6 +18,7 @@ AREAS = (
     "checkpoint",
     "cardinality",
     "sharding",
+    "distribution",
     "inputs",
     "executors",
     "graph",

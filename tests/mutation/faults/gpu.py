@@ -3,7 +3,9 @@
 A null stream handle means CUDA's default stream, and TensorFlow's stream does not wait for it.
 """
 
+from mutation.mutants import Wrapped, register
 from mutation.patches import patch
+from mutation.seams import dataset_op
 
 _DEFAULT_STREAM = "&static_cast<const cudaStream_t&>(nullptr)"
 
@@ -53,4 +55,37 @@ patch(
     ("native/output.cc", "!device.Holds(placement_)", "!device.Holds(placement_) || true"),
     ("native/output.cc", "TF_RETURN_IF_ERROR(CopyTo(device, tensor->data()));", _THROUGH_THE_HOST),
     device="gpu",
+)
+
+patch(
+    "stream_of_the_first_device",
+    "placement",
+    "the stream of the first device is cached, and used for all devices",
+    (
+        "native/device.cc",
+        "result.stream = static_cast<cudaStream_t>(DALITF_CUDA_STREAM(gpu->stream));",
+        "static const auto stream = DALITF_CUDA_STREAM(gpu->stream);\n"
+        "result.stream = static_cast<cudaStream_t>(stream);",
+    ),
+    device="gpu",
+)
+
+
+def _run_on_the_cpu(op):
+    # In a serialized pipeline, a device is a string of length 3.
+    op["pipeline"] = op["pipeline"].replace(b"\x03gpu", b"\x03cpu")
+    op["fail_on_device_mismatch"] = False
+
+
+# With one GPU, this is the closest fault to running every pipeline on GPU 0.
+register(
+    Wrapped(
+        name="pipeline_on_another_device",
+        area="sharding",
+        fault="the pipeline runs on the CPU, and its outputs are copied to the right GPU",
+        blind=False,
+        device="gpu",
+        seam=dataset_op,
+        advice=_run_on_the_cpu,
+    )
 )

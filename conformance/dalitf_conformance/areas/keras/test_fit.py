@@ -1,26 +1,28 @@
 """Training."""
 
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 from nvidia.dali import fn, types
 
 from dalitf_conformance.areas.keras.regression import (
     BATCH_SIZE,
     FEATURES,
-    SAMPLES,
     STEPS_PER_EPOCH,
     TARGETS,
-    TRUTH,
     compiled,
     dataset_of,
     descended,
     expect_close,
     linear_model,
 )
+from dalitf_conformance.support.arrays import Array
 from dalitf_conformance.support.bridge import Bridge, Dataset
 from dalitf_conformance.support.data import image_folder
 from dalitf_conformance.support.expect import expect_equal
+from dalitf_conformance.support.feeds import BOTH, Feed
 from dalitf_conformance.support.marks import cases, fresh_process, requirement, time_limit
 from dalitf_conformance.support.oracles import cycled
 from dalitf_conformance.support.replicas import mirrored, per_replica, replicas
@@ -36,22 +38,17 @@ def _expect_descent(bridge: Bridge, dataset: Dataset, steps: int | None, **optio
         model = linear_model(**options)
         model.fit(dataset, epochs=EPOCHS, steps_per_epoch=steps, shuffle=False, verbose=0)
         total, weights = int(model.optimizer.iterations.numpy()), model.get_weights()
-    expect_equal(total, EPOCHS * STEPS_PER_EPOCH, "training steps")
-    batches = cycled(FEATURES, TARGETS, batch_size=BATCH_SIZE, steps=total)
+    expected = EPOCHS * STEPS_PER_EPOCH
+    # If the length is unknown, the optimizer may also count the step that finds an epoch's end.
+    unknown = steps is None and dataset.cardinality() == tf.data.UNKNOWN_CARDINALITY
+    if not (unknown and expected < total <= expected + EPOCHS):
+        expect_equal(total, expected, "training steps")
+    batches = cycled(FEATURES, TARGETS, batch_size=BATCH_SIZE, steps=expected)
     expect_close(weights, descended(batches), 0.01, "weights, against NumPy's descent")
 
 
-def _with_inputs(bridge: Bridge, rounds: int | None) -> Dataset:
-    inputs = {
-        name: bridge.feed(tf.data.Dataset.from_tensor_slices(values).repeat(rounds))
-        for name, values in (("features", FEATURES), ("targets", TARGETS))
-    }
-    pipeline = bridge.pipeline(
-        lambda: [fn.external_source(name=name, device=bridge.device.kind) for name in inputs],
-        BATCH_SIZE,
-    )
-    shapes = ((BATCH_SIZE, len(TRUTH)), (BATCH_SIZE, 1))
-    return bridge.dataset(pipeline, (tf.float32, tf.float32), shapes, inputs=inputs)
+def _with_inputs(bridge: Bridge, epochs: int | None) -> Dataset:
+    return Feed("input", (FEATURES, TARGETS), epochs).dataset(bridge, BATCH_SIZE)
 
 
 @requirement("KERAS-001")
@@ -69,7 +66,13 @@ def test_several_steps_per_execution(cpu_bridge: Bridge) -> None:
 
 @requirement("KERAS-001")
 def test_endless_inputs(bridge: Bridge) -> None:
-    _expect_descent(bridge, _with_inputs(bridge, rounds=None), STEPS_PER_EPOCH)
+    _expect_descent(bridge, _with_inputs(bridge, epochs=None), STEPS_PER_EPOCH)
+
+
+@requirement("KERAS-001")
+def test_endless_source(bridge: Bridge) -> None:
+    dataset = Feed("source", (FEATURES, TARGETS)).dataset(bridge, BATCH_SIZE)
+    _expect_descent(bridge, dataset, STEPS_PER_EPOCH)
 
 
 @requirement("KERAS-001")
@@ -114,24 +117,49 @@ def test_epochs_of_take(cpu_bridge: Bridge) -> None:
 
 @requirement("KERAS-004")
 def test_epochs_of_finite_inputs(cpu_bridge: Bridge) -> None:
-    _expect_descent(cpu_bridge, _with_inputs(cpu_bridge, rounds=1), steps=None)
+    _expect_descent(cpu_bridge, _with_inputs(cpu_bridge, epochs=1), steps=None)
+
+
+@requirement("KERAS-004")
+def test_epochs_of_a_finite_source(cpu_bridge: Bridge) -> None:
+    dataset = Feed("source", (FEATURES, TARGETS), epochs=1).dataset(cpu_bridge, BATCH_SIZE)
+    _expect_descent(cpu_bridge, dataset, steps=None)
 
 
 @requirement("KERAS-005")
 @fresh_process
 def test_mirrored(bridge: Bridge) -> None:
-    """The first weight can be learned only from the first shard, and the last from the last."""
-    bridges = replicas(bridge, 2)
-    strategy, shards = mirrored(bridges), len(bridges)
-    features = FEATURES.copy()
-    features[SAMPLES // shards :, 0] = 0
-    features[: SAMPLES * (shards - 1) // shards, -1] = 0
-    reading = {"num_shards": shards, "stick_to_shard": True}
-    distributed = per_replica(
-        strategy,
-        lambda n: dataset_of(bridges[n], features, features @ TRUTH, shard_id=n, **reading),
-    )
+    def shard(placed: Bridge, outputs: list[Array], number: int, count: int) -> Dataset:
+        return dataset_of(placed, *outputs, shard_id=number, num_shards=count, stick_to_shard=True)
+
+    _expect_each_sample_learned(replicas(bridge, 2), shard)
+
+
+@requirement("KERAS-005")
+@fresh_process
+def test_mirrored_with_external_data(bridge: Bridge) -> None:
+    def shard(placed: Bridge, outputs: list[Array], number: int, count: int) -> Dataset:
+        return Feed(BOTH, [each[number::count] for each in outputs]).dataset(placed, BATCH_SIZE)
+
+    _expect_each_sample_learned(replicas(bridge, 2), shard)
+
+
+def _expect_each_sample_learned(bridges: list[Bridge], shard: Callable[..., Dataset]) -> None:
+    """Each sample has its own weight, which grows by the sample's target whenever it is seen.
+
+    This needs no convergence, so the number of steps does not depend on the number of replicas.
+    """
+    strategy, count, steps = mirrored(bridges), len(bridges), 3
+    samples = count * steps * BATCH_SIZE
+    targets = np.arange(samples, dtype=np.float32)[:, None] % 5 + 1
+    outputs = [np.eye(samples, dtype=np.float32), targets]
+    distributed = per_replica(strategy, lambda n: shard(bridges[n], outputs, n, count))
     with strategy.scope():
-        model = linear_model()
-    model.fit(distributed, epochs=2, steps_per_epoch=20 * shards**2, shuffle=False, verbose=0)
-    expect_close(model.get_weights(), TRUTH, 0.1, "weights")
+        layer = tf.keras.layers.Dense(1, use_bias=False, kernel_initializer="zeros")
+        model = tf.keras.Sequential([tf.keras.Input((samples,)), layer])
+        compiled(model, tf.autograph.experimental.do_not_convert(lambda y, guess: -y * guess))
+    model.fit(distributed, epochs=EPOCHS, steps_per_epoch=steps, shuffle=False, verbose=0)
+    # Keras versions scale a distributed loss differently, so only the proportions are compared.
+    growth = model.get_weights()[0] / targets
+    seen = growth * EPOCHS / max(growth.mean(), 1e-9)
+    expect_close(seen, np.full(samples, EPOCHS), 0.05, "times that each sample was seen")

@@ -12,12 +12,14 @@ from dalitf_conformance.areas.keras.regression import (
     expect_close,
     linear_model,
 )
-from dalitf_conformance.support.bridge import Bridge
+from dalitf_conformance.support.bridge import Bridge, Dataset
 from dalitf_conformance.support.expect import expect_array
+from dalitf_conformance.support.feeds import BOTH, Feed
 from dalitf_conformance.support.marks import requirement, time_limit
 
 # The first check in a process also imports Keras and, on a GPU, starts cuBLAS.
 pytestmark = time_limit(30)
+IMPORTANCE = np.arange(1, SAMPLES + 1, dtype=np.float32)
 
 
 def _first(steps: int) -> list[int]:
@@ -26,9 +28,17 @@ def _first(steps: int) -> list[int]:
 
 @requirement("KERAS-002")
 def test_evaluate(bridge: Bridge) -> None:
-    importance = np.arange(1, SAMPLES + 1, dtype=np.float32)
-    errors = importance * np.ravel(FEATURES @ TRUTH - TARGETS) ** 2
-    dataset = dataset_of(bridge, FEATURES, TARGETS, importance)
+    _expect_evaluated(bridge, dataset_of(bridge, FEATURES, TARGETS, IMPORTANCE))
+
+
+@requirement("KERAS-002")
+def test_evaluate_external_data(bridge: Bridge) -> None:
+    feed = Feed(BOTH, (FEATURES, TARGETS, IMPORTANCE))
+    _expect_evaluated(bridge, feed.dataset(bridge, BATCH_SIZE))
+
+
+def _expect_evaluated(bridge: Bridge, dataset: Dataset) -> None:
+    errors = IMPORTANCE * np.ravel(FEATURES @ TRUTH - TARGETS) ** 2
     with bridge.scope():
         model = linear_model(TRUTH)
         for steps in (1, 4, 9):
@@ -38,7 +48,16 @@ def test_evaluate(bridge: Bridge) -> None:
 
 @requirement("KERAS-003")
 def test_predict(bridge: Bridge) -> None:
-    dataset = dataset_of(bridge, FEATURES)
+    _expect_predicted(bridge, dataset_of(bridge, FEATURES))
+
+
+@requirement("KERAS-003")
+def test_predict_external_data(bridge: Bridge) -> None:
+    """`predict` ignores the second output."""
+    _expect_predicted(bridge, Feed(BOTH, (FEATURES, TARGETS)).dataset(bridge, BATCH_SIZE))
+
+
+def _expect_predicted(bridge: Bridge, dataset: Dataset) -> None:
     with bridge.scope():
         model = linear_model(TRUTH)
         for steps in (1, 15):

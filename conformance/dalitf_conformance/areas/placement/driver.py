@@ -1,14 +1,14 @@
 """Asks the CUDA driver about this process's use of the GPU. Other processes do not count."""
 
 import ctypes
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from dalitf_harness.host.gpus import call_driver
 
 _PAGE = 2 << 20
-_MEMORY_TYPE, _MAPPED = 2, 13
+_MEMORY_TYPE, _ORDINAL, _MAPPED = 2, 9, 13
 _DEVICE_MEMORY = 2
 
 
@@ -16,29 +16,50 @@ def has_context() -> bool:
     """Whether anything in this process has started to use the first GPU."""
     flags, active = ctypes.c_uint(), ctypes.c_int()
     call_driver("cuInit", 0)
-    call_driver(
-        "cuDevicePrimaryCtxGetState", _first_gpu(), ctypes.byref(flags), ctypes.byref(active)
-    )
+    call_driver("cuDevicePrimaryCtxGetState", _handle(0), ctypes.byref(flags), ctypes.byref(active))
     return bool(active.value)
 
 
-def device_bytes() -> int:
-    """The GPU memory mapped into this process, by whichever allocator, in pages of 2 MiB.
+def device_bytes(gpu: int = 0) -> int:
+    """That GPU's memory mapped into this process, by whichever allocator, in pages of 2 MiB.
 
     The card's free memory depends on its other users, and NVML cannot identify processes in a
     container. But GPU memory occupies addresses of the process, and the driver knows which ones.
     """
+    holder_of = _holder_query()
+    with _context(gpu):
+        return _PAGE * sum(holder_of(address) == gpu for address in _page_addresses())
+
+
+def gpu_holding(capsule: object) -> int | None:
+    """The GPU whose memory holds the data of a DLPack capsule, or None for host memory."""
+    pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )
+    # The address of the data is the first field of a DLPack tensor.
+    address = ctypes.c_uint64.from_address(pointer_of(capsule, b"dltensor")).value
+    ordinal = ctypes.c_int()
+    if ctypes.CDLL("libcuda.so.1").cuPointerGetAttribute(
+        ctypes.byref(ordinal), _ORDINAL, ctypes.c_uint64(address)
+    ):
+        return None  # The driver does not know the address.
+    with _context(ordinal.value):
+        return _holder_query()(address)
+
+
+def _holder_query() -> Callable[[int], int | None]:
+    """A function from an address to the GPU whose memory is mapped there."""
     query = ctypes.CDLL("libcuda.so.1").cuPointerGetAttributes
-    kind, mapped = ctypes.c_uint(), ctypes.c_uint()
-    attributes = (ctypes.c_int * 2)(_MEMORY_TYPE, _MAPPED)
-    answers = (ctypes.c_void_p * 2)(ctypes.addressof(kind), ctypes.addressof(mapped))
-    pages = 0
-    with _context():
-        for address in _page_addresses():
-            kind.value = mapped.value = 0
-            query(2, attributes, answers, ctypes.c_uint64(address))
-            pages += kind.value == _DEVICE_MEMORY and mapped.value != 0
-    return pages * _PAGE
+    kind, ordinal, mapped = ctypes.c_uint(), ctypes.c_int(), ctypes.c_uint()
+    attributes = (ctypes.c_int * 3)(_MEMORY_TYPE, _ORDINAL, _MAPPED)
+    answers = (ctypes.c_void_p * 3)(*map(ctypes.addressof, (kind, ordinal, mapped)))
+
+    def holder_of(address: int) -> int | None:
+        kind.value = mapped.value = 0
+        query(3, attributes, answers, ctypes.c_uint64(address))
+        return ordinal.value if kind.value == _DEVICE_MEMORY and mapped.value else None
+
+    return holder_of
 
 
 def _page_addresses() -> Iterator[int]:
@@ -48,8 +69,9 @@ def _page_addresses() -> Iterator[int]:
 
 
 @contextmanager
-def _context() -> Iterator[None]:
-    gpu, context = _first_gpu(), ctypes.c_void_p()
+def _context(number: int) -> Iterator[None]:
+    call_driver("cuInit", 0)
+    gpu, context = _handle(number), ctypes.c_void_p()
     call_driver("cuDevicePrimaryCtxRetain", ctypes.byref(context), gpu)
     call_driver("cuCtxPushCurrent_v2", context)
     try:
@@ -59,7 +81,7 @@ def _context() -> Iterator[None]:
         call_driver("cuDevicePrimaryCtxRelease_v2", gpu)
 
 
-def _first_gpu() -> ctypes.c_int:
+def _handle(number: int) -> ctypes.c_int:
     gpu = ctypes.c_int()
-    call_driver("cuDeviceGet", ctypes.byref(gpu), 0)
+    call_driver("cuDeviceGet", ctypes.byref(gpu), number)
     return gpu

@@ -1,14 +1,16 @@
 """Large numbered samples that DALI makes on the device from a few numbers."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from nvidia.dali import fn
+import tensorflow as tf
+from nvidia.dali import Pipeline, fn
 
 from dalitf_conformance.support.arrays import Array, Batch
-from dalitf_conformance.support.bridge import Device
-from dalitf_conformance.support.data import read
+from dalitf_conformance.support.bridge import Bridge, Device
+from dalitf_conformance.support.feeds import Feed
 
 BATCH_SIZE = 2
 # A prime, so that a stale batch from a ring of buffers does not equal the expected one.
@@ -22,10 +24,27 @@ class Grids:
     side: int
     series: int = 0
 
-    def node(self, device: Device) -> Any:
-        parts = read(map(self._column, range(_SAMPLES))), read([self._row()])
+    @property
+    def batch_bytes(self) -> int:
+        return BATCH_SIZE * self.side**2 * 4
+
+    def feed(self, kind: str) -> Feed:
+        """The column and the row whose sum is a sample."""
+        return Feed(kind, [list(map(self._column, range(_SAMPLES))), [self._row()]])
+
+    def node(self, device: Device, kind: str = "reader") -> Any:
+        parts = self.feed(kind).nodes(device.kind)
         column, row = (part.gpu() if device.kind == "gpu" else part for part in parts)
         return column + row
+
+    def pipeline(self, bridge: Bridge, kind: str = "reader", **options: Any) -> Pipeline:
+        return bridge.pipeline(lambda: self.node(bridge.device, kind), BATCH_SIZE, **options)
+
+    def iterator(self, bridge: Bridge, kind: str = "reader", **options: Any) -> Iterator[Any]:
+        """`options` go to both the pipeline and the subject."""
+        pipeline = self.pipeline(bridge, kind, **options)
+        declared = {"dtypes": (tf.float32,), "shapes": ((BATCH_SIZE, self.side, self.side),)}
+        return self.feed(kind).iterator(bridge, pipeline, **declared, **options)
 
     def batch(self, step: int) -> Array:
         numbers = range(step * BATCH_SIZE, (step + 1) * BATCH_SIZE)

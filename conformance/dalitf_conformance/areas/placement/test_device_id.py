@@ -4,9 +4,9 @@ import tensorflow as tf
 from nvidia.dali import fn
 
 from dalitf_conformance.areas.placement.driver import has_context
-from dalitf_conformance.areas.placement.residence import take_resident
+from dalitf_conformance.areas.placement.residence import resident, take_resident
 from dalitf_conformance.support.arrays import noise
-from dalitf_conformance.support.bridge import Bridge
+from dalitf_conformance.support.bridge import CPU, Bridge
 from dalitf_conformance.support.data import read
 from dalitf_conformance.support.expect import (
     expect_batches,
@@ -14,7 +14,8 @@ from dalitf_conformance.support.expect import (
     refused,
     refused_or_right,
 )
-from dalitf_conformance.support.marks import cpu_only, fresh_process, gpu_only, requirement
+from dalitf_conformance.support.feeds import BOTH, EXTERNAL, Feed
+from dalitf_conformance.support.marks import cases, cpu_only, fresh_process, gpu_only, requirement
 from dalitf_conformance.support.oracles import cycled, standalone
 
 SAMPLES = noise("float32", (5, 3))
@@ -37,6 +38,14 @@ def test_no_device_id_with_inputs(cpu_bridge: Bridge) -> None:
 
 
 @requirement("PLACE-002")
+@cases("kind", ["source", "legacy_op"])
+def test_no_device_id_of_other_kinds(cpu_bridge: Bridge, kind: str) -> None:
+    feed = Feed(kind, [SAMPLES])
+    iterator = feed.iterator(cpu_bridge, feed.pipeline(cpu_bridge, 2))
+    expect_batches(resident(CPU, iterator, 3), EXPECTED)
+
+
+@requirement("PLACE-002")
 @gpu_only
 @fresh_process
 def test_no_device_id_leaves_the_gpu_alone(cpu_bridge: Bridge) -> None:
@@ -44,10 +53,11 @@ def test_no_device_id_leaves_the_gpu_alone(cpu_bridge: Bridge) -> None:
     standalone(cpu_bridge.pipeline(lambda: read(SAMPLES), 2), 1)
     tf.negative(SAMPLES)
     before = has_context()
-    dataset = cpu_bridge.dataset(cpu_bridge.pipeline(lambda: read(SAMPLES), 2), tf.float32)
-    iterator = cpu_bridge.iterate(dataset)
-    expect_batches(cpu_bridge.step(iterator, 3), EXPECTED)
-    expect_equal(has_context(), before, "whether the process has a CUDA context")
+    for kind in ("reader", *EXTERNAL, "legacy_op"):
+        feed = Feed(kind, [SAMPLES])
+        iterator = feed.iterator(cpu_bridge, feed.pipeline(cpu_bridge, 2))
+        expect_batches(cpu_bridge.step(iterator, 3), EXPECTED, kind)
+        expect_equal(has_context(), before, f"{kind}: whether the process has a CUDA context")
 
 
 @requirement("PLACE-001")
@@ -56,6 +66,15 @@ def test_cpu_dataset_with_a_device_id(cpu_bridge: Bridge) -> None:
     pipeline = cpu_bridge.pipeline(lambda: read(SAMPLES), 2, device_id=0)
     dataset = cpu_bridge.dataset(pipeline, tf.float32, device_id=0)
     expect_batches(take_resident(cpu_bridge, dataset, 3), EXPECTED)
+
+
+@requirement("PLACE-001")
+@gpu_only
+@cases("kind", [*EXTERNAL, "legacy_op"])
+def test_other_kinds_on_the_cpu_with_a_device_id(cpu_bridge: Bridge, kind: str) -> None:
+    feed = Feed(kind, [SAMPLES])
+    iterator = feed.iterator(cpu_bridge, feed.pipeline(cpu_bridge, 2, device_id=0), device_id=0)
+    expect_batches(resident(CPU, iterator, 3), EXPECTED)
 
 
 @requirement("PLACE-001")
@@ -93,3 +112,13 @@ def test_device_id_past_the_last_gpu(bridge: Bridge) -> None:
         bridge.take(bridge.dataset(pipeline, tf.float32, device_id=absent), 1)
     dataset = bridge.dataset(bridge.pipeline(lambda: read(SAMPLES), 2), tf.float32)
     expect_batches(take_resident(bridge, dataset, 3), EXPECTED, "after the refusal")
+
+
+@requirement("PLACE-003")
+@cases("kind", [BOTH, "legacy_op"])
+def test_other_kinds_with_an_absent_gpu(bridge: Bridge, kind: str) -> None:
+    feed = Feed(kind, [SAMPLES, SAMPLES])
+    absent = len(tf.config.list_physical_devices("GPU")) + 4
+    pipeline = feed.pipeline(bridge, 2)
+    with refused(f"device_id={absent}"):
+        bridge.step(feed.iterator(bridge, pipeline, device_id=absent), 1)

@@ -1,6 +1,5 @@
 """The GPU memory and the host memory that a dataset on the GPU uses."""
 
-import resource
 from functools import partial
 from typing import Any
 
@@ -8,23 +7,25 @@ import tensorflow as tf
 from nvidia.dali import fn
 
 from dalitf_conformance.areas.placement.driver import device_bytes
+from dalitf_conformance.areas.placement.gpu_evidence import expect_held_by
 from dalitf_conformance.areas.placement.grids import BATCH_SIZE, Grids
+from dalitf_conformance.areas.placement.host_memory import MIB, without_host_copy
 from dalitf_conformance.areas.placement.residence import expect_on
-from dalitf_conformance.support.bridge import CPU, Bridge, as_batch
+from dalitf_conformance.support.bridge import CPU, Bridge, Dataset, as_batch
 from dalitf_conformance.support.expect import expect_batches
+from dalitf_conformance.support.feeds import BOTH
 from dalitf_conformance.support.growth import Meter, expect_flat
 from dalitf_conformance.support.marks import cases, fresh_process, requirement, time_limit
 
 pytestmark = [fresh_process, time_limit(60)]
 
-MIB = 1 << 20
 LARGE = Grids(2048)
 HUGE = Grids(8192)
-HUGE_BYTES = BATCH_SIZE * HUGE.side**2 * 4
+HUGE_BYTES = HUGE.batch_bytes
 
 
 def _pipeline(bridge: Bridge, grids: Grids) -> Any:
-    return bridge.pipeline(partial(grids.node, bridge.device), BATCH_SIZE, prefetch_queue_depth=1)
+    return grids.pipeline(bridge, prefetch_queue_depth=1)
 
 
 def _meters(bridge: Bridge) -> list[Meter]:
@@ -37,34 +38,17 @@ def _meters(bridge: Bridge) -> list[Meter]:
     ]
 
 
-def _peak_host_bytes() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-
-
 @requirement("PLACE-006")
-@cases("through", ["dataset", "legacy_op"])
+@cases("through", ["dataset", "legacy_op", BOTH])
 def test_no_detour_through_the_host(bridge: Bridge, through: str) -> None:
-    """A batch that was staged on the host raises the process's peak memory by its size."""
-
-    def first(grids: Grids) -> tuple[Any, ...]:
-        pipeline = _pipeline(bridge, grids)
-        if through == "dataset":
-            return tuple(next(iter(bridge.dataset(pipeline, tf.float32, prefetch_queue_depth=1))))
-        shapes = [(BATCH_SIZE, grids.side, grids.side)]
-        options = {"device_id": bridge.device.id, "prefetch_queue_depth": 1}
-        op = bridge.api.DALIIterator()
-        return tuple(op(pipeline=pipeline, shapes=shapes, dtypes=[tf.float32], **options))
+    def first(grids: Grids) -> Any:
+        kind = "reader" if through == "dataset" else through
+        return next(grids.iterator(bridge, kind, prefetch_queue_depth=1))
 
     with bridge.scope():
-        as_batch(first(Grids(256)))
-        before = _peak_host_bytes()
-        element = first(HUGE)
-        growth = _peak_host_bytes() - before
+        element = without_host_copy(first, HUGE)
     expect_on(bridge.device, element, "batch 0")
-    assert growth < HUGE_BYTES // 2, (
-        f"peak host memory: expected no growth for a batch of {HUGE_BYTES // MIB} MiB "
-        f"made on the GPU, got {growth // MIB} MiB"
-    )
+    expect_held_by(bridge.device.id, element, "batch 0")
     expect_batches([as_batch(element)], [(HUGE.batch(0),)])
 
 
@@ -91,13 +75,24 @@ def test_gpu_memory_over_steps_with_inputs(bridge: Bridge) -> None:
 
 @requirement("PLACE-013")
 def test_gpu_memory_over_iterators(bridge: Bridge) -> None:
-    dataset = bridge.dataset(_pipeline(bridge, LARGE), tf.float32)
+    _expect_flat_over_iterators(bridge, bridge.dataset(_pipeline(bridge, LARGE), tf.float32))
 
-    def work() -> None:
-        for steps in range(6):
-            _skip(bridge, bridge.iterate(dataset), steps)
 
-    expect_flat(_meters(bridge), work, "6 iterators")
+@requirement("PLACE-013")
+@cases("kind", ["source", "legacy_op"])
+def test_gpu_memory_over_steps_of_other_kinds(bridge: Bridge, kind: str) -> None:
+    steps, grids = 100, Grids(512)
+    iterator = grids.iterator(bridge, kind, prefetch_queue_depth=1)
+    runs = expect_flat(_meters(bridge), partial(_skip, bridge, iterator, steps), f"{steps} steps")
+    expect_batches(bridge.step(iterator, 1), [(grids.batch(steps * runs),)], "last step")
+
+
+@requirement("PLACE-013")
+def test_gpu_memory_over_iterators_with_inputs(bridge: Bridge) -> None:
+    pipeline = LARGE.pipeline(bridge, BOTH, prefetch_queue_depth=1)
+    _expect_flat_over_iterators(
+        bridge, LARGE.feed(BOTH).dataset_of(bridge, pipeline, dtypes=tf.float32)
+    )
 
 
 @requirement("PLACE-014")
@@ -116,6 +111,14 @@ def test_gpu_memory_is_visible(bridge: Bridge) -> None:
         assert seen > HUGE_BYTES // 2, (
             f"GPU memory of {owner}: expected {HUGE_BYTES // MIB} MiB more, got {seen // MIB} MiB"
         )
+
+
+def _expect_flat_over_iterators(bridge: Bridge, dataset: Dataset) -> None:
+    def work() -> None:
+        for steps in range(6):
+            _skip(bridge, bridge.iterate(dataset), steps)
+
+    expect_flat(_meters(bridge), work, "6 iterators")
 
 
 def _skip(bridge: Bridge, iterator: Any, steps: int) -> None:

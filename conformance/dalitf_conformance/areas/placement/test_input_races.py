@@ -8,9 +8,11 @@ from nvidia.dali import fn
 
 from dalitf_conformance.areas.placement.backlog import Backlog, negated, restored, scribble
 from dalitf_conformance.areas.placement.grids import BATCH_SIZE, Grids, batches_of, late
+from dalitf_conformance.areas.placement.last_gpu import last_gpu
 from dalitf_conformance.support.bridge import CPU, Bridge, Dataset
 from dalitf_conformance.support.expect import expect_batches
-from dalitf_conformance.support.marks import cases, requirement, time_limit
+from dalitf_conformance.support.feeds import Feed
+from dalitf_conformance.support.marks import cases, fresh_process, requirement, time_limit
 
 pytestmark = [requirement("PLACE-012"), time_limit(60)]
 
@@ -18,6 +20,7 @@ STEPS = 12
 INPUTS = {"first": Grids(256, series=0), "second": Grids(128, series=1)}
 DTYPES = (tf.float32,) * len(INPUTS)
 modes = cases("mode", ["samples", "batches"])
+lagging_streams = cases("lagging", ["tensorflow", "dali"])
 
 
 def _fed(bridge: Bridge, grids: Grids, mode: str) -> Dataset:
@@ -41,23 +44,54 @@ def _iterator(bridge: Bridge, fed: list[Dataset], mode: str, depth: int, slow: b
 
 
 @modes
-@cases("lagging", ["tensorflow", "dali"])
+@lagging_streams
 def test_input_memory_is_recycled(bridge: Bridge, lagging: str, mode: str) -> None:
-    """An input that is released too early is overwritten by the next one, or by `scribble`."""
+    _expect_inputs_kept(bridge, lagging, mode)
+
+
+@fresh_process
+def test_input_memory_is_recycled_on_the_last_gpu(bridge: Bridge) -> None:
+    last = last_gpu(bridge)
+    _expect_inputs_kept(last, "tensorflow", "samples")
+    _expect_inputs_kept(last, "dali", "batches")
+
+
+@lagging_streams
+def test_source_memory_is_recycled(bridge: Bridge, lagging: str) -> None:
+    samples = [np.concatenate([g.batch(step) for step in range(STEPS)]) for g in INPUTS.values()]
+    feed = Feed("source", samples, epochs=1)
+
+    def graph() -> list[Any]:
+        nodes = feed.nodes(bridge.device.kind)
+        return late(nodes, bridge.device) if lagging == "dali" else nodes
+
+    iterator = feed.iterator(bridge, bridge.pipeline(graph, BATCH_SIZE))
+    _expect_not_overwritten(bridge, iterator, [each.shape[1:] for each in samples], lagging, 2)
+
+
+def _expect_inputs_kept(bridge: Bridge, lagging: str, mode: str) -> None:
     for depth in (1, 4):
         fed = [_fed(bridge, grids, mode) for grids in INPUTS.values()]
         iterator = _iterator(bridge, fed, mode, depth, slow=lagging == "dali")
-        with bridge.scope():
-            backlog = Backlog() if lagging == "tensorflow" else None
-            patterns = [tf.ones(dataset.element_spec.shape) for dataset in fed]
-            negatives = []
-            for _ in range(STEPS):
-                element = next(iterator)
-                scribble(patterns * BATCH_SIZE * (depth + 2))
-                negatives.append(negated(element, backlog))
-                del element
-        expected = batches_of(*INPUTS.values(), steps=STEPS)
-        expect_batches(restored(negatives), expected, f"queue depth {depth}")
+        shapes = [dataset.element_spec.shape for dataset in fed]
+        _expect_not_overwritten(bridge, iterator, shapes, lagging, depth)
+
+
+def _expect_not_overwritten(
+    bridge: Bridge, iterator: Any, shapes: list[Any], lagging: str, depth: int
+) -> None:
+    """An input that is released too early is overwritten by the next one, or by `scribble`."""
+    with bridge.scope():
+        backlog = Backlog() if lagging == "tensorflow" else None
+        patterns = [tf.ones(shape) for shape in shapes]
+        negatives = []
+        for _ in range(STEPS):
+            element = next(iterator)
+            scribble(patterns * BATCH_SIZE * (depth + 2))
+            negatives.append(negated(element, backlog))
+            del element
+    expected = batches_of(*INPUTS.values(), steps=STEPS)
+    expect_batches(restored(negatives), expected, f"queue depth {depth}")
 
 
 @modes

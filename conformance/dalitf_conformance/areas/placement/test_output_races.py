@@ -15,9 +15,12 @@ from dalitf_conformance.areas.placement.backlog import (
     restored,
 )
 from dalitf_conformance.areas.placement.grids import BATCH_SIZE, Grids, batches_of, late
+from dalitf_conformance.areas.placement.last_gpu import last_gpu
+from dalitf_conformance.areas.placement.residence import expect_on
 from dalitf_conformance.support.bridge import CPU, Bridge
 from dalitf_conformance.support.expect import expect_batches
-from dalitf_conformance.support.marks import applies, cases, requirement, time_limit
+from dalitf_conformance.support.feeds import BOTH, legacy_iterator
+from dalitf_conformance.support.marks import applies, cases, fresh_process, requirement, time_limit
 
 pytestmark = [requirement("PLACE-011"), time_limit(60)]
 
@@ -105,15 +108,26 @@ def test_iterator_dropped_before_its_batch_is_read(bridge: Bridge) -> None:
     expect_batches(restored(negatives), [(grids.batch(0),) for grids in series])
 
 
+@fresh_process
+@cases("kind", ["reader", BOTH, "legacy_op"])
+def test_races_on_the_last_gpu(bridge: Bridge, kind: str) -> None:
+    """A logical device has its own stream, so this also has meaning with one physical GPU."""
+    last, grids = last_gpu(bridge), OUTPUTS[0]
+    declared = {"dtypes": (tf.float32,), "shapes": ((BATCH_SIZE, grids.side, grids.side),)}
+
+    def graph(slow: bool) -> list[Any]:
+        nodes = [grids.node(last.device, kind)]
+        return late(nodes, last.device) if slow else nodes
+
+    for consumer in (*CONSUMERS.values(), prompt):
+        pipeline = last.pipeline(partial(graph, slow=consumer is prompt), BATCH_SIZE)
+        iterator = grids.feed(kind).iterator(last, pipeline, **declared)
+        with last.scope():
+            batches = consumer(iterator.__next__, STEPS)
+            expect_on(last.device, next(iterator), f"batch {STEPS}")
+        expect_batches(batches, batches_of(grids, steps=STEPS), f"consumer `{consumer.__name__}`")
+
+
 def _legacy_fetch(bridge: Bridge, pipeline: Any) -> Fetch:
-    """In a function of its own, since eager mode shares one op among equal pipelines."""
-
-    def fetch() -> Any:
-        shapes = [(BATCH_SIZE, grids.side, grids.side) for grids in OUTPUTS]
-        with bridge.scope():
-            return bridge.api.DALIIterator()(
-                pipeline=pipeline, shapes=shapes, dtypes=list(DTYPES), device_id=bridge.device.id
-            )
-
-    function: Fetch = tf.function(fetch, autograph=False)
-    return function
+    shapes = [(BATCH_SIZE, grids.side, grids.side) for grids in OUTPUTS]
+    return legacy_iterator(bridge, pipeline, DTYPES, shapes).__next__

@@ -16,10 +16,11 @@ from dalitf_conformance.areas.placement.residence import (
     take_resident,
 )
 from dalitf_conformance.support.arrays import DTYPES
-from dalitf_conformance.support.bridge import CPU, Bridge, as_batch
+from dalitf_conformance.support.bridge import CPU, GPU, Bridge, as_batch
 from dalitf_conformance.support.data import image_folder, read
 from dalitf_conformance.support.delivery import dtypes_of
 from dalitf_conformance.support.expect import expect_array, expect_batches, expect_equal
+from dalitf_conformance.support.feeds import EXTERNAL, Feed
 from dalitf_conformance.support.marks import cases, cpu_only, fresh_process, requirement
 from dalitf_conformance.support.oracles import cycled
 from dalitf_conformance.support.properties import ForAll
@@ -57,6 +58,18 @@ def test_fetched_outside_the_scope(bridge: Bridge) -> None:
     outputs = outputs_of(["float32", "int64"])
     iterator = bridge.iterate(_dataset(bridge, outputs))
     expect_batches(resident(bridge.device, iterator, 3), cycled(*outputs, batch_size=2, steps=3))
+
+
+@requirement("PLACE-001")
+@cases("kind", EXTERNAL)
+def test_external_data_in_every_mode(bridge: Bridge, kind: str) -> None:
+    outputs = outputs_of(["uint8", "int64", "float32"])
+    iterator = bridge.iterate(Feed(kind, outputs).dataset(bridge, 2))
+    in_function = iter(tf.function(iterator.__next__, autograph=False), None)
+    with bridge.scope():
+        batches = resident(bridge.device, iterator, 2) + resident(bridge.device, in_function, 2)
+    batches += resident(bridge.device, iterator, 2)
+    expect_batches(batches, cycled(*outputs, batch_size=2, steps=6))
 
 
 @requirement("PLACE-001")
@@ -126,3 +139,13 @@ def test_legacy_op(bridge: Bridge) -> None:
         )
     expect_on(bridge.device, [t for t in element if t.dtype != tf.int32], "batch 0")
     expect_batches([as_batch(tuple(element))], cycled(*outputs, batch_size=2, steps=1))
+
+
+@requirement("PLACE-010")
+@cases("made_on", ["cpu", "gpu"])
+def test_legacy_op_in_a_function(bridge: Bridge, made_on: str) -> None:
+    """The op has no `fail_on_device_mismatch`: it copies outputs of either device."""
+    feed = Feed("legacy_op", outputs_of(["uint8", "int64", "float32"]))
+    pipeline = feed.pipeline(bridge if made_on == "gpu" else bridge.on(CPU), 2, device_id=GPU.id)
+    batches = resident(bridge.device, feed.iterator(bridge, pipeline), 4)
+    expect_batches(batches, cycled(*feed.outputs, batch_size=2, steps=4))

@@ -1,19 +1,22 @@
 """Shards on several devices: every physical GPU, or logical parts of the one device."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 from nvidia.dali import fn
 
+from dalitf_conformance.areas.placement.residence import expect_on
 from dalitf_conformance.areas.sharding.layout import ShardLayout
+from dalitf_conformance.areas.sharding.training import expect_counted
 from dalitf_conformance.support.arrays import Batch, numbered
-from dalitf_conformance.support.bridge import CPU, Bridge, Dataset, as_batch
+from dalitf_conformance.support.bridge import CPU, Bridge, as_batch
 from dalitf_conformance.support.data import read
-from dalitf_conformance.support.expect import expect_array, expect_batches, expect_equal
-from dalitf_conformance.support.marks import cases, fresh_process, requirement
-from dalitf_conformance.support.replicas import mirrored, per_replica, replicas
+from dalitf_conformance.support.expect import expect_batches
+from dalitf_conformance.support.feeds import BOTH
+from dalitf_conformance.support.marks import applies, cases, fresh_process, gpu_only, requirement
+from dalitf_conformance.support.replicas import by_replica, mirrored, per_replica, replicas
 
 pytestmark = fresh_process
 STEPS = 12
@@ -24,103 +27,140 @@ def _layout(bridges: Sequence[Bridge]) -> ShardLayout:
     return ShardLayout(7 * len(bridges) + 1, len(bridges), 3, pad=True)
 
 
-def _by_replica(strategy: Any, distributed: Any) -> list[tuple[Any, ...]]:
-    iterator = iter(distributed)
-    steps = [strategy.experimental_local_results(next(iterator)) for _ in range(STEPS)]
-    return list(zip(*steps, strict=True))
-
-
 def _expect_received(elements: Sequence[Any], expected: Sequence[Batch], bridge: Bridge) -> None:
     name = bridge.device.name
     expect_batches([as_batch(element) for element in elements], expected, name)
-    for step, (tensor,) in enumerate(elements):
-        where = tensor.backing_device
-        expect_equal(where[where.rindex("/") :], name, f"{name}: batch {step}: device")
+    for step, element in enumerate(elements):
+        expect_on(bridge.device, element, f"{name}: batch {step}")
 
 
 @requirement("SHARD-004")
 def test_batches_in_turn(bridge: Bridge) -> None:
-    bridges, whole = replicas(bridge, 3), ShardLayout(50, 1, 3)
-    strategy, count = mirrored(bridges), len(bridges)
-    distributed = strategy.distribute_datasets_from_function(
-        lambda context: whole.dataset(bridge.on(CPU), context.input_pipeline_id)
-    )
-    batches = whole.batches(0, STEPS * count)
-    for number, elements in enumerate(_by_replica(strategy, distributed)):
-        _expect_received(elements, batches[number::count], bridges[number])
+    _expect_in_turn(replicas(bridge, 3), bridge.on(CPU), "reader")
 
 
 @requirement("SHARD-004")
 def test_batches_in_parts(bridge: Bridge) -> None:
+    _expect_in_parts(replicas(bridge, 2), bridge.on(CPU), "reader")
+
+
+@requirement("SHARD-004")
+def test_external_data_in_turn_and_in_parts(bridge: Bridge) -> None:
     bridges = replicas(bridge, 2)
+    _expect_in_turn(bridges, bridge.on(CPU), BOTH)
+    _expect_in_parts(bridges, bridge.on(CPU), BOTH)
+
+
+@requirement("SHARD-004")
+@gpu_only
+@cases("kind", ["reader", BOTH])
+@cases("divided", ["in_turn", "in_parts"])
+def test_one_dataset_on_a_gpu(bridge: Bridge, divided: str, kind: str) -> None:
+    bridges = replicas(bridge, 2)
+    (_expect_in_turn if divided == "in_turn" else _expect_in_parts)(bridges, bridges[0], kind)
+
+
+def _expect_in_turn(bridges: Sequence[Bridge], placed: Bridge, kind: str) -> None:
+    strategy, count, whole = mirrored(bridges), len(bridges), ShardLayout(50, 1, 3)
+    distributed = strategy.distribute_datasets_from_function(
+        lambda context: whole.dataset(placed, context.input_pipeline_id, kind)
+    )
+    batches = whole.batches(0, STEPS * count, kind)
+    _expect_all_received(strategy, distributed, bridges, lambda number: batches[number::count])
+
+
+def _expect_in_parts(bridges: Sequence[Bridge], placed: Bridge, kind: str) -> None:
     strategy, whole = mirrored(bridges), ShardLayout(50, 1, 3 * len(bridges))
-    distributed = strategy.experimental_distribute_dataset(whole.dataset(bridge.on(CPU), 0))
-    for number, elements in enumerate(_by_replica(strategy, distributed)):
-        parts = [(np.split(batch, len(bridges))[number],) for (batch,) in whole.batches(0, STEPS)]
-        _expect_received(elements, parts, bridges[number])
+    distributed = strategy.experimental_distribute_dataset(whole.dataset(placed, 0, kind))
+
+    def parts(number: int) -> list[Batch]:
+        batches = whole.batches(0, STEPS, kind)
+        return [tuple(np.split(array, len(bridges))[number] for array in b) for b in batches]
+
+    _expect_all_received(strategy, distributed, bridges, parts)
+
+
+def _expect_all_received(
+    strategy: Any,
+    distributed: Any,
+    bridges: Sequence[Bridge],
+    expected: Callable[[int], Sequence[Batch]],
+) -> None:
+    received = by_replica(strategy, distributed, STEPS) or [()] * len(bridges)
+    for number, elements in enumerate(received):
+        _expect_received(elements, expected(number), bridges[number])
 
 
 @requirement("SHARD-005")
 @cases("placement", ["on_device", "fetched"])
 def test_per_replica(bridge: Bridge, placement: str) -> None:
-    bridges, on_device = replicas(bridge, 4), placement == "on_device"
+    _expect_per_replica(replicas(bridge, 4), "reader", placement, iterators=2)
+
+
+@requirement("SHARD-005")
+def test_external_data_per_replica(bridge: Bridge) -> None:
+    bridges = replicas(bridge, 2)
+    _expect_per_replica(bridges, BOTH, "on_device", iterators=2)
+    _expect_per_replica(bridges, BOTH, "fetched", iterators=1)
+
+
+def _expect_per_replica(
+    bridges: Sequence[Bridge], kind: str, placement: str, iterators: int
+) -> None:
+    on_device = placement == "on_device"
     strategy, layout = mirrored(bridges), _layout(bridges)
+    placed = bridges if on_device else [each.on(CPU) for each in bridges]
     distributed = per_replica(
-        strategy,
-        lambda shard: layout.dataset(bridges[shard] if on_device else bridge.on(CPU), shard),
-        on_device=on_device,
+        strategy, lambda shard: layout.dataset(placed[shard], shard, kind), on_device=on_device
     )
-    for _ in ("a first iterator", "a second"):
-        for shard, elements in enumerate(_by_replica(strategy, distributed)):
-            _expect_received(elements, layout.batches(shard, STEPS), bridges[shard])
+    for _ in range(iterators):
+        _expect_all_received(
+            strategy, distributed, bridges, lambda n: layout.batches(n, STEPS, kind)
+        )
 
 
 @requirement("SHARD-006")
 def test_placed_by_hand(bridge: Bridge) -> None:
-    bridges = replicas(bridge, 3)
+    _expect_placed_by_hand(replicas(bridge, 3), "reader")
+
+
+@requirement("SHARD-006")
+def test_other_kinds_placed_by_hand(bridge: Bridge) -> None:
+    bridges = replicas(bridge, 2)
+    for kind in (BOTH, "legacy_op"):
+        _expect_placed_by_hand(bridges, kind)
+
+
+def _expect_placed_by_hand(bridges: Sequence[Bridge], kind: str) -> None:
     layout = _layout(bridges)
-    iterators = [each.iterate(layout.dataset(each, n)) for n, each in enumerate(bridges)]
+    iterators = [layout.iterator(each, shard, kind) for shard, each in enumerate(bridges)]
     received: list[list[Any]] = [[] for _ in bridges]
     for _ in range(STEPS):
         for each, iterator, elements in zip(bridges, iterators, received, strict=True):
             with each.scope():
                 elements.append(next(iterator))
     for shard, elements in enumerate(received):
-        _expect_received(elements, layout.batches(shard, STEPS), bridges[shard])
+        _expect_received(elements, layout.batches(shard, STEPS, kind), bridges[shard])
 
 
 @requirement("SHARD-007")
 def test_training_step(bridge: Bridge) -> None:
-    """The samples are one-hot, so each weight counts the times that its sample was seen."""
-    bridges = replicas(bridge, 2)
+    _expect_trained(replicas(bridge, 2), "reader")
+
+
+@requirement("SHARD-007")
+def test_training_step_with_external_data(bridge: Bridge) -> None:
+    _expect_trained(replicas(bridge, 2), BOTH)
+
+
+def _expect_trained(bridges: Sequence[Bridge], kind: str) -> None:
     strategy, layout = mirrored(bridges), _layout(bridges)
-    one_hot = np.eye(layout.samples, dtype=np.float32)
-
-    def shard(number: int) -> Dataset:
-        options = {"shard_id": number, "num_shards": layout.shards, "pad_last_batch": True}
-        pipeline = bridges[number].pipeline(lambda: read(one_hot, **options), layout.batch_size)
-        return bridges[number].dataset(pipeline, tf.float32, (layout.batch_size, layout.samples))
-
-    with strategy.scope():
-        weights = tf.Variable(tf.zeros(layout.samples), aggregation=tf.VariableAggregation.SUM)
-
-    def ascend(batch: tf.Tensor) -> None:
-        with tf.GradientTape() as tape:
-            score = tf.reduce_sum(batch * weights)
-        weights.assign_add(tape.gradient(score, weights))
-
-    train = tf.function(lambda it: strategy.run(ascend, next(it)), autograph=False)
-    iterator = iter(per_replica(strategy, shard))
-    expected = np.zeros(layout.samples, np.float32)
-    for step in range(STEPS):
-        train(iterator)
-        for number in range(layout.shards):
-            expected += one_hot[layout.batches(number, step + 1)[step][0]].sum(axis=0)
-        for number, copy in enumerate(strategy.experimental_local_results(weights)):
-            expect_array(copy.numpy(), expected, f"weights of replica {number} after step {step}")
+    distributed = per_replica(strategy, lambda shard: layout.dataset(bridges[shard], shard, kind))
+    expect_counted(strategy, distributed, layout, kind, STEPS)
 
 
 @requirement("SHARD-008")
+@applies(tiers=("multi-gpu",))
 @cases("pipeline_device", ["same", "other"])
 def test_every_device_id(bridge: Bridge, pipeline_device: str) -> None:
     bridges, layout = replicas(bridge, 1), ShardLayout(10, 1, 3)

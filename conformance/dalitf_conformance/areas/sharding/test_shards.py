@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
@@ -12,11 +13,12 @@ from dalitf_conformance.goldens.store import golden
 from dalitf_conformance.support.arrays import Batch
 from dalitf_conformance.support.bridge import Bridge
 from dalitf_conformance.support.expect import expect_batches, expect_equal
+from dalitf_conformance.support.feeds import BOTH
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import standalone
 from dalitf_conformance.support.properties import ForAll
 
-SHUFFLING: dict[str, dict[str, object]] = {
+SHUFFLING: dict[str, dict[str, Any]] = {
     "in_order": {},
     "random_shuffle": {"random_shuffle": True, "initial_fill": 4},
     "shuffle_after_epoch": {"shuffle_after_epoch": True},
@@ -34,7 +36,7 @@ ANY_LAYOUT = st.sampled_from([1, 7, 10, 24]).flatmap(
 
 
 def _side_by_side(
-    bridge: Bridge, layout: ShardLayout, steps: int, **shuffling: object
+    bridge: Bridge, layout: ShardLayout, steps: int, **shuffling: Any
 ) -> list[list[Batch]]:
     """Each shard's batches, read in turn as a trainer does."""
     datasets = [layout.dataset(bridge, shard, **shuffling) for shard in range(layout.shards)]
@@ -108,10 +110,27 @@ def test_any_layout(bridge: Bridge, for_all: ForAll) -> None:
     for_all(ANY_LAYOUT, check, examples=20)
 
 
+@requirement("SHARD-002")
+@cases("kind", [BOTH, "legacy_op"])
+def test_assignment_of_other_kinds(bridge: Bridge, kind: str) -> None:
+    for layout, shard in ((LAYOUTS["uneven"], 2), (LAYOUTS["uneven_stuck_padded"], 1)):
+        actual = bridge.step(layout.iterator(bridge, shard, kind), 7)
+        expect_batches(actual, layout.batches(shard, 7, kind), f"{layout}, shard {shard}")
+
+
 @requirement("SHARD-003")
 def test_sharded_by_tf_data(cpu_bridge: Bridge) -> None:
+    _expect_sharded_by_tf_data(cpu_bridge, "reader")
+
+
+@requirement("SHARD-003")
+def test_external_data_sharded_by_tf_data(cpu_bridge: Bridge) -> None:
+    _expect_sharded_by_tf_data(cpu_bridge, BOTH)
+
+
+def _expect_sharded_by_tf_data(cpu_bridge: Bridge, kind: str) -> None:
     layout = ShardLayout(10, 1, 3)
-    dataset, expected = layout.dataset(cpu_bridge, 0), layout.batches(0, 15)
+    dataset, expected = layout.dataset(cpu_bridge, 0, kind), layout.batches(0, 15, kind)
     for index in range(3):
         actual = cpu_bridge.take(dataset.shard(3, index), 5)
         expect_batches(actual, expected[index::3], f"shard(3, {index})")

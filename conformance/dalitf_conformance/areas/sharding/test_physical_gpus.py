@@ -1,0 +1,89 @@
+"""Each pipeline runs on the GPU of its `device_id`. With one GPU, the same code checks GPU 0."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from dalitf_conformance.areas.placement.gpu_evidence import (
+    expect_held_by,
+    running_on,
+    with_large_intermediate,
+)
+from dalitf_conformance.areas.placement.grids import BATCH_SIZE
+from dalitf_conformance.areas.placement.residence import expect_on
+from dalitf_conformance.support.arrays import numbered
+from dalitf_conformance.support.bridge import CPU, Bridge, as_batch
+from dalitf_conformance.support.expect import expect_batches
+from dalitf_conformance.support.feeds import BOTH, Feed
+from dalitf_conformance.support.marks import cases, fresh_process, requirement, time_limit
+from dalitf_conformance.support.oracles import cycled
+from dalitf_conformance.support.replicas import (
+    by_replica,
+    mirrored,
+    only_visible,
+    per_replica,
+    replicas,
+)
+
+pytestmark = [requirement("SHARD-008"), fresh_process, time_limit(30)]
+STEPS = 3
+OUTPUTS = (numbered(7, (3,), "float32"), numbered(5, (), "float32"))
+# With a deeper queue, DALI needs the intermediate result several times.
+ONE_AHEAD = {"prefetch_queue_depth": 1}
+
+
+def _pipeline(bridge: Bridge, feed: Feed) -> Any:
+    return bridge.pipeline(lambda: with_large_intermediate(feed.nodes()), BATCH_SIZE, **ONE_AHEAD)
+
+
+def _gpu(bridge: Bridge) -> int:
+    assert bridge.device.id is not None
+    return bridge.device.id
+
+
+def _expect_received(bridge: Bridge, iterator: Iterator[Any]) -> None:
+    name = bridge.device.name
+    with bridge.scope():
+        elements = [element for _, element in zip(range(STEPS), iterator, strict=False)]
+    expected = cycled(*OUTPUTS, batch_size=BATCH_SIZE, steps=STEPS)
+    expect_batches([as_batch(element) for element in elements], expected, name)
+    expect_on(bridge.device, elements[-1], name)
+    expect_held_by(bridge.device.id, elements[-1], name)
+
+
+@cases("kind", ["reader", BOTH, "legacy_op"])
+def test_pipeline_runs_on_its_gpu(bridge: Bridge, kind: str) -> None:
+    """A dataset's pipeline names another GPU. For the legacy op, no override is documented."""
+    bridges, feed = replicas(bridge, 1), Feed(kind, OUTPUTS)
+    for number, each in enumerate(bridges):
+        pipeline = _pipeline(each if kind == "legacy_op" else bridges[number - 1], feed)
+        with running_on(_gpu(each)):
+            iterator = feed.iterator(each, pipeline, **ONE_AHEAD)
+            _expect_received(each, iterator)
+
+
+def test_pipeline_of_a_cpu_dataset_runs_on_its_gpu(bridge: Bridge, cpu_bridge: Bridge) -> None:
+    last, feed = replicas(bridge, 1)[-1], Feed("reader", OUTPUTS)
+    options = {"device_id": last.device.id, "fail_on_device_mismatch": False, **ONE_AHEAD}
+    with running_on(_gpu(last)):
+        iterator = feed.iterator(cpu_bridge, _pipeline(last, feed), **options)
+        _expect_received(bridge.on(CPU), iterator)
+
+
+def test_pipeline_of_a_rank_runs_on_its_gpu(bridge: Bridge) -> None:
+    """A plugin that takes the number in TensorFlow's device name for `device_id` fails here."""
+    rank, feed = only_visible(bridge, -1), Feed("reader", OUTPUTS)
+    with running_on(_gpu(rank)):
+        iterator = feed.iterator(rank, _pipeline(rank, feed), **ONE_AHEAD)
+        _expect_received(rank, iterator)
+
+
+def test_pipelines_of_replicas_run_on_their_gpus(bridge: Bridge) -> None:
+    bridges, feed = replicas(bridge, 2), Feed("reader", OUTPUTS)
+    strategy = mirrored(bridges)
+    distributed = per_replica(
+        strategy, lambda n: feed.dataset_of(bridges[n], _pipeline(bridges[n], feed), **ONE_AHEAD)
+    )
+    with running_on(*map(_gpu, bridges)):
+        received = by_replica(strategy, distributed, STEPS)
+    for each, elements in zip(bridges, received, strict=True):
+        _expect_received(each, iter(elements))

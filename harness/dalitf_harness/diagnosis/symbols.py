@@ -1,8 +1,9 @@
 """Reads C++ symbols without binutils."""
 
-import ctypes
 import re
 from typing import Literal
+
+from dalitf_harness.isolation.native_symbols import demangled
 
 Owner = Literal["TensorFlow", "DALI", "the C++ runtime", "CUDA"]
 
@@ -14,23 +15,6 @@ _OWNERS: dict[Owner, str] = {
     "the C++ runtime": r"std|__gnu_cxx|__cxxabiv1|__cxa_\w+|__gxx_\w+",
     "CUDA": r"_*cuda\w+|cu[A-Z]\w+",
 }
-
-
-def demangled(symbol: str) -> str:
-    """Uses the C++ runtime, which every machine with TensorFlow has."""
-    if not symbol.startswith("_Z"):
-        return symbol
-    try:
-        demangle = ctypes.CDLL("libstdc++.so.6")["__cxa_demangle"]
-    except OSError:
-        return symbol
-    demangle.restype = ctypes.c_void_p
-    address = demangle(symbol.encode(), None, None, ctypes.byref(ctypes.c_int()))
-    if not address:
-        return symbol
-    name = ctypes.string_at(address).decode()
-    ctypes.CDLL(None).free(ctypes.c_void_p(address))
-    return name
 
 
 def owner_of(symbol: str) -> Owner | None:

@@ -1,9 +1,12 @@
 """Lists the host's GPUs, and explains why they cannot be used."""
 
 import ctypes
+import json
 import os
 import subprocess
+import sys
 from functools import cache
+from pathlib import Path
 
 from dalitf_harness.host.cuda_libraries import unopened_libraries
 from dalitf_reports.model.results import Gpu
@@ -13,17 +16,15 @@ _CUDA_ERROR_NO_DEVICE = 100
 
 @cache
 def installed_gpus() -> tuple[tuple[Gpu, ...], str]:
-    """The GPUs and the driver's version. It starts no CUDA in this process, which may fork."""
-    query = ["--query-gpu=name,memory.total,driver_version", "--format=csv,noheader,nounits"]
+    """The GPUs that CUDA offers, and the driver's version. It starts no CUDA in this process."""
+    script = Path(__file__).with_name("list_gpus.py")
     try:
-        listing = subprocess.run(
-            ["nvidia-smi", *query], capture_output=True, text=True, timeout=30, check=True
-        )
+        ctypes.CDLL("libcuda.so.1")
+        listing = subprocess.check_output([sys.executable, "-I", "-S", script], timeout=120)
     except (OSError, subprocess.SubprocessError):
         return (), ""
-    rows = [line.rsplit(", ", 2) for line in listing.stdout.splitlines() if line.count(", ") >= 2]
-    gpus = tuple(Gpu(name, int(memory) if memory.isdigit() else 0) for name, memory, _ in rows)
-    return gpus, rows[0][2] if rows else ""
+    gpus, driver = json.loads(listing)
+    return tuple(Gpu(*fields) for fields in gpus), driver
 
 
 def driver_problem(wanted: int) -> str | None:

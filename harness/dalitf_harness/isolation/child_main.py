@@ -1,25 +1,27 @@
 """The child's side: runs one job after another, and sends back each result."""
 
 import errno
-import faulthandler
+import fcntl
 import gc
 import os
 import pickle
 import re
 import resource
-import signal
+import stat
 import sys
 import traceback
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn, TypeVar
 
+from dalitf_harness.isolation import crash_handler
 from dalitf_harness.isolation.messages import Channel, JobResult, Note, SiblingJob
 from dalitf_harness.isolation.processes import die_with_parent
 from dalitf_reports.text import printable, truncate_middle
 
 T = TypeVar("T")
-STACK_SIGNAL = signal.SIGUSR1
+CHANNEL_CLOSED = 97  # The exit status of a child that can no longer reach its parent.
 _MESSAGE_LIMIT = 4000
 HARNESS_FRAMES = re.compile(r"/(_pytest|pluggy|hypothesis|dalitf_harness|xdist|execnet)/|<frozen ")
 # TensorFlow and DALI add long stack traces to their errors, which would hide the error itself.
@@ -32,6 +34,7 @@ NOISE = re.compile(
     r"|\*\*\* Check failure stack trace: \*\*\*\n(?: +@ .*\n?)*"
 )
 _channel: Channel | None = None
+_run_sibling_job: Callable[[SiblingJob], object] | None = None
 
 
 class SiblingEnded(BaseException):
@@ -56,10 +59,9 @@ def note(text: str, script: str = "") -> None:
 
 def in_sibling(job: Callable[[], T], *, with_subject: bool) -> T:
     """Run `job` in a new child of the same parent, and return its value."""
-    if _channel is None:
+    if _run_sibling_job is None:
         raise RuntimeError("only a forked child has siblings")
-    _channel.send(SiblingJob(pickle.dumps(job), with_subject))
-    result = _channel.receive()
+    result = _run_sibling_job(SiblingJob(pickle.dumps(job), with_subject))
     assert isinstance(result, JobResult)
     if result.status != "passed":
         raise SiblingEnded(result)
@@ -67,19 +69,34 @@ def in_sibling(job: Callable[[], T], *, with_subject: bool) -> T:
     return value
 
 
+def start_siblings_with(run: Callable[[SiblingJob], object]) -> None:
+    global _run_sibling_job
+    _run_sibling_job = run
+
+
 def serve(link: Channel, output: int, stacks: int) -> NoReturn:
     """The main loop of a child. `output` and `stacks` are descriptors that the parent reads."""
     global _channel
+
+    def ask_parent(job: SiblingJob) -> object:
+        link.send(job)
+        return link.receive()
+
+    status = 1
     try:
         _channel = link
-        _detach(output, stacks)
+        start_siblings_with(ask_parent)
+        _detach(output, kept=(link.socket.fileno(), stacks))
+        crash_handler.install(stacks)
+        gc.enable()
+        status = CHANNEL_CLOSED
         pid = os.getpid()
         while isinstance(job := link.receive(), bytes):
             result = run_job(job)
             if os.getpid() == pid:
                 link.send(result)
     finally:
-        os._exit(1)
+        os._exit(status)
 
 
 def run_job(job: bytes) -> JobResult:
@@ -97,16 +114,29 @@ def run_job(job: bytes) -> JobResult:
     return result
 
 
-def _detach(output: int, stacks: int) -> None:
+def _detach(output: int, kept: tuple[int, ...]) -> None:
     die_with_parent()
     os.setsid()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     for descriptor in (1, 2):
         os.dup2(output, descriptor)
-    sys.stdout = sys.stderr = os.fdopen(output, "w", buffering=1, errors="backslashreplace")
-    faulthandler.enable(stacks)
-    faulthandler.register(STACK_SIGNAL, stacks)
+    sys.stdout = sys.stderr = os.fdopen(2, "w", 1, errors="backslashreplace", closefd=False)
+    # Replaced and not closed: the parent's objects still hold these numbers, and may close them.
+    null = os.open(os.devnull, os.O_RDWR)
+    os.dup2(null, 0)
+    for descriptor in set(map(int, os.listdir("/proc/self/fd"))) - {0, 1, 2, null, *kept}:  # noqa: PTH208
+        with suppress(OSError):
+            if _reaches_parent(descriptor):
+                os.dup2(null, descriptor, inheritable=False)
+    os.close(null)
+
+
+def _reaches_parent(descriptor: int) -> bool:
+    """False for what an imported library may still need: a device, or a file that it reads."""
+    mode = os.fstat(descriptor).st_mode
+    if stat.S_ISREG(mode):
+        return fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE != os.O_RDONLY
+    return os.isatty(descriptor) or not stat.S_ISCHR(mode)
 
 
 def _failure(error: BaseException) -> JobResult:

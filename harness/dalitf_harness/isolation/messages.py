@@ -4,6 +4,7 @@ Jobs and their values stay pickled in the parent: unpickling a tensor would star
 runtime there, and that runtime does not work in a forked process.
 """
 
+import os
 import pickle
 import socket
 from dataclasses import dataclass
@@ -11,6 +12,9 @@ from dataclasses import dataclass
 from dalitf_reports.model.results import Status
 
 _HEADER = 8
+_PACKET_BYTES = 1 << 15
+# Both ends have the same mark, because one is a fork of the other.
+_MARK = os.urandom(16)
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,10 @@ class SiblingJob:
 
 
 class Channel:
-    """One end of a socket that carries pickled messages."""
+    """One end of a packet socket that carries pickled messages.
+
+    A subject may write to the socket by mistake, so a packet without the mark is dropped.
+    """
 
     def __init__(self, end: socket.socket) -> None:
         self.socket = end
@@ -59,15 +66,18 @@ class Channel:
 
     def send(self, message: object) -> None:
         data = pickle.dumps(message)
-        self.socket.sendall(len(data).to_bytes(_HEADER, "big") + data)
+        data = len(data).to_bytes(_HEADER, "big") + data
+        for start in range(0, len(data), _PACKET_BYTES):
+            self.socket.sendall(_MARK + data[start : start + _PACKET_BYTES])
 
     def read(self) -> None:
         try:
-            data = self.socket.recv(1 << 20)
+            packet = self.socket.recv(len(_MARK) + _PACKET_BYTES)
         except ConnectionError:
-            data = b""
-        self.is_open = bool(data)
-        self._buffer += data
+            packet = b""
+        self.is_open = bool(packet)
+        if packet.startswith(_MARK):
+            self._buffer += packet[len(_MARK) :]
 
     def pop(self) -> object | None:
         """The next message, if all of it has been read."""

@@ -64,6 +64,15 @@ def test_a_pass_that_needed_a_retry_is_a_flaky_failure(toy):
     assert all(toy.results[name]["flaky"] for name in toy.ids("failed"))
 
 
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_misuse_of_inherited_descriptors_costs_one_check_at_most(toy, jobs):
+    plan = "import=stray_lines,1=stray_lines,2=stray_zeros,3=stray_flood,4=stray_close"
+    assert toy.run(plan, "--only=types", "--jobs", jobs, "--timeout-scale=10") == 1, toy.output
+    assert toy.results.keys() - toy.ids("passed") == {"types.call[4]", "types.future"}
+    assert "closed or changed a file descriptor" in toy.results["types.call[4]"]["message"]
+    assert "plugin: started" not in (toy.out / "pytest.log").read_text()
+
+
 def test_a_full_disk_is_not_the_subjects_fault(toy):
     assert toy.run("3=full_disk") == 3
     assert toy.ids("not_run") == {"types.call[3]"}

@@ -23,7 +23,9 @@ class Toy:
         return self.folder / "out"
 
     def environment(self, plan=""):
-        return {**os.environ, "PYTHONPATH": str(self.suite), "TOY": plan, "TOY_FOLDER": self.folder}
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+        ours = {"PATH": path, "PYTHONPATH": str(self.suite), "TOY": plan, "TOY_FOLDER": self.folder}
+        return os.environ | ours
 
     def start(self, command, plan="", **options):
         return subprocess.Popen(

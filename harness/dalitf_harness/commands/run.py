@@ -6,27 +6,39 @@ import sys
 from pathlib import Path
 
 from msgspec.structs import replace
+from rich.console import Console
 
 from dalitf_harness.config.options import RUN_OPTIONS, add_options, positive, run_settings
 from dalitf_harness.config.selection import opened_event, select, shard_argument
 from dalitf_harness.config.settings import Settings
 from dalitf_harness.config.suite import manifest
+from dalitf_harness.host.limits import allow_own_access
 from dalitf_harness.subject.environment import describe_machine
 from dalitf_harness.supervisor.draft_waivers import draft_waivers
 from dalitf_harness.supervisor.launch import default_jobs
 from dalitf_harness.supervisor.progress import ProgressDisplay
+from dalitf_harness.supervisor.reproduce import (
+    cell_argument,
+    cell_mismatch,
+    portable_command,
+    with_commands,
+)
+from dalitf_harness.supervisor.rerun import earlier_options, failed_checks
 from dalitf_harness.supervisor.session import supervise
 from dalitf_harness.supervisor.summary import print_summary
 from dalitf_harness.supervisor.triage import triage_failures
 from dalitf_harness.terminal.console import open_console
 from dalitf_reports.errors import InputError
+from dalitf_reports.model.catalogue import Check
 from dalitf_reports.model.results import Problem, Run
 from dalitf_reports.model.verdict import counts_against, decide, exit_code
 from dalitf_reports.render.report import write_run_report
 from dalitf_reports.render.run_files import write_results
 from dalitf_reports.storage.files import write_atomically
 from dalitf_reports.storage.journal import Event, Finished, Opened
+from dalitf_reports.storage.results import load_run
 from dalitf_reports.storage.run_folder import lock_run_folder
+from dalitf_reports.text import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -52,27 +64,36 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--triage", action="store_true", help="try each failed check on the reference plugin")
     add("--draft-waivers", type=Path, metavar="FILE", help="write waivers for what failed")
     add(
+        "--rerun-failed",
+        nargs="?",
+        const="",
+        metavar="RUN",
+        help="the checks that failed in RUN (default: the --out folder), with that run's options",
+    )
+    add("--in-process", action="store_true", help="no isolation, for a debugger; no certificate")
+    add("--pdb", action="store_true", help="as --in-process, and start pdb at each failure")
+    add(
+        "--cell",
+        type=cell_argument,
+        metavar="tensorflow=V,dali=V",
+        help="say so if other versions are installed",
+    )
+    add(
         "--out", type=Path, default=Path("dalitf-results/latest"), metavar="DIR", help="%(default)s"
     )
 
 
 def execute(args: argparse.Namespace) -> int:
-    settings, opened = _plan(args)
-    jobs = min(args.jobs or default_jobs(settings, len(opened.checks)), len(opened.checks))
-    workers = args.tx or ["popen"] * jobs * (jobs > 1)
+    allow_own_access()
+    args, checks = _with_earlier_run(args)
+    settings, opened = _plan(args, checks)
+    if args.cell and (mismatch := cell_mismatch(args.cell, opened.environment)):
+        print(f"dalitf: {mismatch}", file=sys.stderr)
+    local_command = settings.reproduce
+    settings = replace(settings, reproduce=portable_command(args, settings, opened.environment))
     console = open_console()
     with lock_run_folder(args.out):
-        with ProgressDisplay(console, len(opened.checks)) as progress:
-
-            def watch(event: Event) -> Problem | None:
-                progress.show(event)
-                counts = isinstance(event, Finished) and counts_against(
-                    event.result, strict=args.strict
-                )
-                stop = Problem("interrupted", "stopped at the first failure")
-                return stop if counts and args.fail_fast else None
-
-            run = supervise(settings, opened, args.out, workers, watch)
+        run = _run_checks(args, settings, opened, console)
         if args.triage:
             run = triage_failures(run, settings, args.tx or (), console)
         try:
@@ -85,14 +106,37 @@ def execute(args: argparse.Namespace) -> int:
                 write_run_report(folder, run)
             except OSError as error:  # The results are complete, and a report can be made later.
                 print(f"dalitf: the report could not be written: {error}", file=sys.stderr)
-    print_summary(console, run, folder, manifest().checks)
+    shown = with_commands(run, settings.reproduce, local_command)
+    print_summary(console, shown, folder, manifest().checks)
     if args.draft_waivers:
         _write_draft(args.draft_waivers, run)
     return exit_code(run, strict=args.strict)
 
 
-def _plan(args: argparse.Namespace) -> tuple[Settings, Opened]:
+def _with_earlier_run(args: argparse.Namespace) -> tuple[argparse.Namespace, tuple[Check, ...]]:
+    """The options and the chosen checks, after `--rerun-failed` has been applied."""
+    checks = select(manifest().checks, args.only)
+    if args.rerun_failed is None:
+        return args, checks
+    path = Path(args.rerun_failed or args.out)
+    earlier = load_run(path)
+    failed = failed_checks(earlier)
+    if not (checks := tuple(check for check in checks if check.id in failed)):
+        raise InputError(f"--rerun-failed: none of the chosen checks failed in {path}")
+    parser = argparse.ArgumentParser(prog="dalitf run")
+    configure(parser)
+    parser.set_defaults(argv=args.argv)
+    options = earlier_options(earlier, args.argv)
+    if options:
+        print(printable(f"With the earlier run's options: {shlex.join(options)}"), flush=True)
+    return parser.parse_args([*options, *args.argv[1:]]), checks
+
+
+def _plan(args: argparse.Namespace, checks: tuple[Check, ...]) -> tuple[Settings, Opened]:
     settings = run_settings(args, shlex.join(["dalitf", *args.argv]))
+    settings = replace(settings, in_process=args.in_process or args.pdb, pdb=args.pdb)
+    if settings.in_process and (args.tx or args.triage or (args.jobs or 1) > 1):
+        raise InputError("--in-process and --pdb use no workers: leave out --jobs, --tx, --triage")
     if args.tx:
         settings = replace(
             settings, reproduce=f"{settings.reproduce} --tx {shlex.quote(args.tx[0])}"
@@ -101,7 +145,6 @@ def _plan(args: argparse.Namespace) -> tuple[Settings, Opened]:
         raise InputError(f"--draft-waivers {args.draft_waivers}: exists, and would be overwritten")
     if args.draft_waivers and not args.draft_waivers.parent.is_dir():
         raise InputError(f"--draft-waivers {args.draft_waivers}: its folder does not exist")
-    checks = select(manifest().checks, args.only)
     if args.shard:
         index, count = args.shard
         if count > len(checks):
@@ -111,6 +154,28 @@ def _plan(args: argparse.Namespace) -> tuple[Settings, Opened]:
     settings = replace(settings, checks=frozenset(check.id for check in checks), subset=subset)
     opened = opened_event(settings, checks, describe_machine(settings), subset=subset)
     return settings, replace(opened, shard="/".join(map(str, args.shard or ())))
+
+
+def _run_checks(
+    args: argparse.Namespace, settings: Settings, opened: Opened, console: Console
+) -> Run:
+    total = len(opened.checks)
+    with ProgressDisplay(console, total, with_bar=not settings.in_process) as progress:
+
+        def watch(event: Event) -> Problem | None:
+            progress.show(event)
+            fails = isinstance(event, Finished) and counts_against(event.result, strict=args.strict)
+            stop = Problem("interrupted", "stopped at the first failure")
+            return stop if fails and args.fail_fast else None
+
+        if settings.in_process:
+            # Imported here, because it imports pytest, which an ordinary run does not need here.
+            from dalitf_harness.supervisor.in_process import run_in_process
+
+            return run_in_process(settings, opened, args.out, watch)
+        jobs = min(args.jobs or default_jobs(settings, total), total)
+        workers = args.tx or ["popen"] * jobs * (jobs > 1)
+        return supervise(settings, opened, args.out, workers, watch)
 
 
 def _with_write_failure(run: Run, cause: str) -> Run:

@@ -6,7 +6,7 @@ import os
 import shlex
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,9 @@ from dalitf_reports.errors import InputError
 from dalitf_reports.model.results import NAME_LIMIT, Waiver
 from dalitf_reports.storage.files import user_path
 from dalitf_reports.storage.waiver_files import read_waivers
+from dalitf_reports.text import printable
+
+REPRODUCE_FOLDER = "dalitf-results/reproduce"
 
 
 def positive(kind: type[int] | type[float]) -> Callable[[str], float]:
@@ -138,7 +141,9 @@ def _subject_settings(args: argparse.Namespace) -> Settings:
 def tool_settings(args: argparse.Namespace) -> Settings:
     """The settings of a command that takes TOOL_OPTIONS."""
     command = shlex.join(["dalitf", *args.argv])
-    return replace(_subject_settings(args), timeout_scale=args.timeout_scale, command=command)
+    return replace(
+        _subject_settings(args), timeout_scale=args.timeout_scale, command=printable(command)
+    )
 
 
 def run_settings(args: argparse.Namespace, command: str) -> Settings:
@@ -159,9 +164,25 @@ def run_settings(args: argparse.Namespace, command: str) -> Settings:
         strict=args.strict,
         allow_host_network=getattr(args, "allow_host_network", False),
         waivers=_waivers(args),
-        command=command,
-        reproduce=_reproduction(args),
+        command=printable(command),
+        reproduce=shlex.join([*program(), "run", *given_options(args), "--out", REPRODUCE_FOLDER]),
     )
+
+
+def given_options(args: argparse.Namespace, without: Collection[str] = ()) -> list[str]:
+    """The words for those of RUN_OPTIONS that differ from their defaults."""
+    names = (name for name in RUN_OPTIONS if name not in without)
+    return option_words({name: getattr(args, name.replace("-", "_"), None) for name in names})
+
+
+def option_words(values: Mapping[str, object]) -> list[str]:
+    words = []
+    for name, value in values.items():
+        if value is True:
+            words.append(f"--{name}")
+        elif value and value != RUN_OPTIONS[name].get("default"):
+            words += [f"--{name}={v}" for v in (value if isinstance(value, list) else [value])]
+    return words
 
 
 def program() -> list[str]:
@@ -196,16 +217,3 @@ def _waivers(args: argparse.Namespace) -> tuple[Waiver, ...]:
         if repeated := [waiver_id for waiver_id, count in counts.items() if count > 1]:
             raise InputError(f"{name}: the waiver id {repeated[0]!r} is already in use")
     return tuple(waivers)
-
-
-def _reproduction(args: argparse.Namespace) -> str:
-    """The command that repeats a check, up to its `--only`."""
-    words = [*program(), "run"]
-    for name, keywords in RUN_OPTIONS.items():
-        value = getattr(args, name.replace("-", "_"), None)
-        if value is True:
-            words.append(f"--{name}")
-        elif value and value != keywords.get("default"):
-            values = value if isinstance(value, list) else [value]
-            words += [f"--{name}={each}" for each in values]
-    return shlex.join([*words, "--out", "dalitf-results/reproduce"])

@@ -31,6 +31,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     waivers: tuple[Waiver, ...] = ()
     checks: frozenset[str] | None = None
     subset: bool = False
+    in_process: bool = False
+    pdb: bool = False
     folder: str = ""
     command: str = ""
     reproduce: str = ""

@@ -5,7 +5,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from dalitf_harness.diagnosis.symbols import demangled, owner_of, string_abi
+from dalitf_harness.diagnosis.symbols import owner_of, string_abi
+from dalitf_harness.isolation.native_symbols import demangled
 
 _LIBRARY = re.compile(r"(?:^|\s)(/[^:\n]*?\.so[\d.]*): ")
 _UNDEFINED = re.compile(r"undefined symbol: ([\w.$]+)")

@@ -1,5 +1,6 @@
 """The parent's side: forks a child, sends it jobs, and reports each result, crash or hang."""
 
+import fcntl
 import gc
 import os
 import select
@@ -175,4 +176,6 @@ def _pipe(readers: ExitStack, writers: ExitStack) -> tuple[int, int]:
     reader, writer = os.pipe()
     readers.callback(os.close, reader)
     writers.callback(os.close, writer)
+    with suppress(OSError):  # On a busy host, a child that prints much would wait for its parent.
+        fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 1 << 20)
     return reader, writer

@@ -23,7 +23,7 @@ from dalitf_reports.text import printable, truncate_middle
 T = TypeVar("T")
 CHANNEL_CLOSED = 97  # The exit status of a child that can no longer reach its parent.
 _MESSAGE_LIMIT = 4000
-HARNESS_FRAMES = re.compile(r"/(_pytest|pluggy|hypothesis|dalitf_harness|xdist|execnet)/|<frozen ")
+HARNESS_FRAMES = re.compile(r"/(_?pytest|pluggy|hypothesis|dalitf_harness|xdist|execnet)/|<frozen ")
 # TensorFlow and DALI add long stack traces to their errors, which would hide the error itself.
 NOISE = re.compile(
     r"\{\{function_node [^}]*\}\} ?"

@@ -11,6 +11,7 @@ from dalitf_harness.config.options import RUN_OPTIONS, SUBJECT_OPTIONS
 from dalitf_harness.config.settings import Settings
 from dalitf_harness.config.suite import SUITE_VERSION
 from dalitf_harness.host.gpus import installed_gpus
+from dalitf_harness.host.limits import low_limits
 from dalitf_harness.host.machine import cpu_name, usable_cores
 from dalitf_harness.host.packages import DALI, TENSORFLOW, installed, installed_version
 from dalitf_reports.model.results import Environment, Options, OptionValue, Plugin
@@ -27,7 +28,8 @@ _SECRET = re.compile("KEY|PASS|SECRET|TOKEN")
 
 def describe_machine(settings: Settings) -> Environment:
     gpus, driver = installed_gpus()
-    notes = [os.environ.get("DALITF_NOTE", "")]
+    notes = [printable(os.environ.get("DALITF_NOTE", ""))]
+    notes += [f"On this host, {limit}" for limit in low_limits()]
     if gpus and settings.device == "cpu":
         notes.append(f"{gpus[0].name} was not used: add --device gpu")
     return Environment(

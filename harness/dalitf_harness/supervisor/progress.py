@@ -13,7 +13,7 @@ _LINE_SECONDS = 20.0
 
 
 class ProgressDisplay:
-    def __init__(self, console: Console, total: int) -> None:
+    def __init__(self, console: Console, total: int, *, with_bar: bool = True) -> None:
         self._console = console
         self._total = total
         self._done = 0
@@ -26,7 +26,7 @@ class ProgressDisplay:
             TimeElapsedColumn(),
             console=console,
             transient=True,
-            disable=not console.is_terminal,
+            disable=not (with_bar and console.is_terminal),
             refresh_per_second=4,
         )
         self._task = self._bar.add_task("loading the plugin", total=total)
@@ -39,7 +39,7 @@ class ProgressDisplay:
     def __exit__(
         self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
-        if self._console.is_terminal:
+        if not self._bar.disable:
             self._bar.stop()
 
     def show(self, event: Event) -> None:

@@ -5,9 +5,7 @@ import re
 import select
 import signal
 import subprocess
-import tempfile
-import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -15,50 +13,34 @@ from dalitf_harness.config.settings import Settings
 from dalitf_harness.host.gpus import driver_problem
 from dalitf_harness.host.machine import missing_software
 from dalitf_harness.isolation.processes import adopt_orphans, kill_descendants
-from dalitf_harness.supervisor.launch import launch
+from dalitf_harness.supervisor.launch import launch, run_scratch
+from dalitf_harness.supervisor.recorder import Recorder, Watcher
 from dalitf_reports.model.results import Problem, Run
-from dalitf_reports.storage.journal import (
-    Event,
-    Opened,
-    RunBuilder,
-    Stopped,
-    decode_event,
-    encode_event,
-)
-from dalitf_reports.storage.results import JOURNAL_NAME, LOG_NAME
+from dalitf_reports.storage.journal import Event, Opened, Stopped, decode_event
+from dalitf_reports.storage.results import LOG_NAME
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _NORMAL_EXIT_CODES = (0, 1)
 _SILENCE_LIMIT = 1800.0
 _INTERNAL_ERROR = re.compile(r"INTERNALERROR> (\S.*)")
 
-Watcher = Callable[[Event], Problem | None]
-
 
 def supervise(
     settings: Settings, opened: Opened, folder: Path, workers: Sequence[str], watch: Watcher
 ) -> Run:
     """Run the checks and write the journal. `watch` can stop the run by returning a problem."""
-    started = time.monotonic()
-    builder = RunBuilder(opened)
+    recorder = Recorder(opened, folder, watch)
     try:
-        with (
-            (folder / JOURNAL_NAME).open("wb") as journal,
-            closing(_events(settings, opened, folder / LOG_NAME, workers)) as events,
-        ):
+        with closing(_events(settings, opened, folder / LOG_NAME, workers)) as events:
             for event in events:
-                builder.add(event)
-                journal.write(encode_event(event))
-                journal.flush()
-                if problem := watch(event):
-                    builder.add(Stopped(problem))
+                recorder.add(event)
+                if recorder.must_stop:
                     break
     except OSError as error:
-        message = (
-            f"the run could not write its files: {error.strerror} ({error.filename or folder})"
-        )
-        builder.add(Stopped(Problem("interrupted", message)))
-    return builder.close(time.monotonic() - started)
+        place = f" ({error.filename})" if error.filename else ""
+        message = f"the run could not make a file or a process: {error.strerror}{place}"
+        recorder.stop(Problem("interrupted", message))
+    return recorder.close()
 
 
 def _events(
@@ -72,12 +54,9 @@ def _events(
             return
         adopt_orphans()
         reader, writer = os.pipe()
-        with (
-            tempfile.TemporaryDirectory(prefix="dalitf-", ignore_cleanup_errors=True) as scratch,
-            log_path.open("wb") as log,
-        ):
+        with run_scratch(log_path.parent) as scratch, log_path.open("wb") as log:
             try:
-                process = launch(settings, workers, Path(scratch), writer, log)
+                process = launch(settings, workers, scratch, writer, log)
                 events = _read_events(
                     process, reader, caught, _SILENCE_LIMIT * settings.timeout_scale
                 )

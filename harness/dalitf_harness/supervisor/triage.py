@@ -1,6 +1,5 @@
 """Runs the failed checks on the reference plugin, to show whether the subject is at fault."""
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from rich.console import Console
 from dalitf_harness.config.selection import opened_event
 from dalitf_harness.config.settings import Settings
 from dalitf_harness.config.suite import manifest
+from dalitf_harness.supervisor.launch import run_scratch
 from dalitf_harness.supervisor.session import supervise
 from dalitf_reports.model.results import Result, Run, Triage
 from dalitf_reports.text import pluralize
@@ -24,8 +24,8 @@ def triage_failures(run: Run, settings: Settings, workers: Sequence[str], consol
     settings = replace(settings, checks=failed, subset=True, lacks=run.environment.lacks)
     checks = tuple(check for check in manifest().checks if check.id in failed)
     opened = opened_event(settings, checks, run.environment, subset=True)
-    with tempfile.TemporaryDirectory(prefix="dalitf-") as folder:
-        second = supervise(settings, opened, Path(folder), workers, lambda _: None)
+    with run_scratch(Path.cwd()) as folder:
+        second = supervise(settings, opened, folder, workers, lambda _: None)
     triages = {result.id: _triage_of(result, second) for result in second.results}
     return replace(run, results=tuple(replace(r, triage=triages.get(r.id)) for r in run.results))
 

@@ -19,8 +19,10 @@ from dalitf_harness.isolation.messages import JobResult
 from dalitf_harness.subject.environment import describe_machine, with_imported_versions
 from dalitf_harness.subject.identity import BuildChanged, FileWatcher
 from dalitf_harness.worker import jobs
-from dalitf_harness.worker.child_pool import ChildPool
+from dalitf_harness.worker.child_pool import ChildPool, Job
+from dalitf_harness.worker.host_faults import host_fault
 from dalitf_harness.worker.host_features import large_memory_lock, missing_features
+from dalitf_harness.worker.in_process_pool import InProcessPool
 from dalitf_harness.worker.items import time_limit_of
 from dalitf_reports.model.catalogue import Check
 from dalitf_reports.model.results import FAILURES, Problem, Result, Waiver, target_of
@@ -35,8 +37,9 @@ class CheckRunner:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._children = ChildPool(settings)
+        self._children = InProcessPool(settings) if settings.in_process else ChildPool(settings)
         self._timeouts = 0
+        self._has_run = False
         self._forced: JobResult | None = None
         self.problem: Problem | None = None
         context.current().build = None
@@ -67,10 +70,9 @@ class CheckRunner:
             self._stop_for_change(f"{changed} was changed or removed")
         if self.problem:  # The build has changed, so the result may be about another one.
             return self._result(check, JobResult("not_run", self.problem.message))
-        if result.signal == "SIGKILL":
-            message = "the host killed the process, most likely for lack of memory"
-            return self._result(check, JobResult("not_run", message))
         self._count_timeouts(result)
+        if result.unwaived_failure and result.level != "INFO" and (fault := host_fault(result)):
+            return self._result(check, JobResult("not_run", fault))
         return replace(result, seconds=round(time.monotonic() - started, 3))
 
     def close(self) -> None:
@@ -90,6 +92,8 @@ class CheckRunner:
             self._stop_for_change(probed.message)
         elif probed.status == "not_run":
             self._stop(Problem("environment", probed.message))
+        elif fault := host_fault(probed):
+            self._stop(Problem("environment", fault))
         else:
             self.problem = Problem("load", explain_load_failure(probed, self._settings))
             summary = probed.message.partition("\n")[0][:300]
@@ -110,10 +114,24 @@ class CheckRunner:
         waivers = (
             [] if generated else waivers_naming(self._settings.waivers, check.id, self._target)
         )
+        is_fresh = check.scope.needs or item.get_closest_marker("fresh_process")
+        if self._settings.in_process and self._has_run and is_fresh:
+            message = "it needs a process in which no op has run: choose it alone"
+            return self._result(check, JobResult("not_run", message))
+        self._has_run = True
         if "network" in check.scope.needs:
             return self._excused(check, self._children.run_with_network(job, limit), waivers)
-        if waivers or check.scope.needs or item.get_closest_marker("fresh_process"):
+        ways = [way for waiver in waivers for way in waiver.ways]
+        if is_fresh or not all(way.status == "failed" and way.message for way in ways):
             return self._excused(check, self._children.run_fresh(job, limit), waivers)
+        if waivers:
+            ended = self._children.run_failing(
+                job, limit, lambda result: bool(self._excused(check, result, waivers).waiver)
+            )
+            return self._excused(check, ended, waivers)
+        return self._run_warm(check, job, limit)
+
+    def _run_warm(self, check: Check, job: Job, limit: float) -> Result:
         reused = self._children.has_warm_child
         result = self._result(check, self._children.run_warm(job, limit))
         if not reused or result.status not in ("failed", "crashed"):

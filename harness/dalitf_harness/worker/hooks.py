@@ -1,10 +1,9 @@
 """The pytest hooks that run each check through `CheckRunner`, and not in pytest's process."""
 
+import gc
 import os
 import shutil
-import tempfile
 from collections.abc import Generator
-from pathlib import Path
 from typing import Any, Literal
 
 import pytest
@@ -13,10 +12,14 @@ from dalitf_harness import context
 from dalitf_harness.config.selection import opened_event
 from dalitf_harness.config.settings import Settings
 from dalitf_harness.config.suite import manifest, requirements, suite_directory
+from dalitf_harness.host.gpus import installed_gpus
+from dalitf_harness.host.limits import allow_own_access
+from dalitf_harness.host.scratch import make_scratch
 from dalitf_harness.subject.frameworks import import_frameworks
 from dalitf_harness.worker import jobs
 from dalitf_harness.worker.check_runner import CheckRunner
-from dalitf_harness.worker.items import MARKERS, check_of, shuffle_key
+from dalitf_harness.worker.items import MARKERS, check_of
+from dalitf_harness.worker.order import run_order
 from dalitf_harness.worker.pytest_config import EVENTS_ATTRIBUTE, is_controller, settings_of
 from dalitf_reports.errors import InputError
 from dalitf_reports.model.catalogue import Check
@@ -37,8 +40,12 @@ def start(config: pytest.Config, fixtures: str) -> None:
         if not __debug__:
             raise InputError("Python's -O or PYTHONOPTIMIZE would drop the checks' assertions")
         settings = settings_of(config)
+        allow_own_access()
+        installed_gpus()  # Remembered before a run on the CPU hides the GPUs.
+        gc.disable()  # Collections take a fifth of TensorFlow's import, and free almost nothing.
         import_frameworks(settings)
     except InputError as error:
+        gc.enable()
         if not hasattr(config, "workerinput") and (events := config.getoption("dalitf_events")):
             os.write(events, encode_event(Stopped(Problem("environment", str(error)))))
         if "dalitf_settings" not in getattr(config, "workerinput", {}):
@@ -67,7 +74,7 @@ class WorkerPlugin:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._runner: CheckRunner | None = None
-        self._scratch = Path(tempfile.mkdtemp(prefix="dalitf-"))
+        self._scratch = make_scratch()
         jobs.items.clear()  # A socket server takes one run after another in one process.
         context.enter(context.Context(settings, self._scratch))
 
@@ -83,7 +90,12 @@ class WorkerPlugin:
         if chosen is not None:
             # In a whole run, a check that the manifest lacks also runs, and makes it incomplete.
             ours = [i for i in ours if i.stash[_CHECK].id in chosen or not self._settings.subset]
-            items[:] = sorted(ours, key=lambda item: shuffle_key(item.stash[_CHECK].id))
+            workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))
+            items[:] = run_order({item: item.stash[_CHECK] for item in ours}, workers)
+
+    def pytest_collection_finish(self) -> None:
+        gc.freeze()
+        gc.enable()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> bool | None:

@@ -7,6 +7,8 @@ import re
 from dalitf_harness import context
 from dalitf_harness.host.limits import low_limits
 from dalitf_harness.host.scratch import scratch_problem
+from dalitf_harness.isolation.messages import JobResult
+from dalitf_reports.model.results import Result
 
 _SIGNALS = {
     "SIGKILL": "the host killed the process, most likely for lack of memory",
@@ -33,13 +35,14 @@ _LOAD_MESSAGES = {
 }
 
 
-def host_fault(message: str, signal: str, *, while_loading: bool) -> str | None:
-    """The first condition of the host that can explain a failure with this message and signal."""
-    known = _MESSAGES | (_LOAD_MESSAGES if while_loading else {})
-    named = (cause for pattern, cause in known.items() if re.search(pattern, message))
-    return (
-        _SIGNALS.get(signal)
+def host_fault(failure: Result | JobResult) -> str | None:
+    """A condition of the host that can explain the failure, followed by the failure's message."""
+    known = _MESSAGES | (_LOAD_MESSAGES if failure.kind == "load" else {})
+    named = (cause for pattern, cause in known.items() if re.search(pattern, failure.message))
+    cause = (
+        _SIGNALS.get(failure.signal)
         or next(named, None)
         or next(low_limits(), None)
         or scratch_problem(context.current().scratch)
     )
+    return cause and f"{cause}\nThat may have caused this: {failure.message}"

@@ -1,5 +1,7 @@
 """The functions that a worker runs in its child processes."""
 
+import bdb
+import pdb
 import re
 import sys
 
@@ -58,7 +60,13 @@ def run_check(check_id: str) -> None:
     for name in ("capturemanager", "logging-plugin"):
         if plugins.has_plugin(name):
             plugins.unregister(name=name)
-    item.ihook.pytest_runtest_setup(item=item)
-    item.ihook.pytest_runtest_call(item=item)
-    item.ihook.pytest_runtest_teardown(item=item, nextitem=None)
-    item.funcargs.clear()  # type: ignore[attr-defined]
+    try:
+        item.ihook.pytest_runtest_setup(item=item)
+        item.ihook.pytest_runtest_call(item=item)
+    except Exception as error:
+        if context.current().settings.pdb and not isinstance(error, bdb.BdbQuit):
+            print(f"\n{check_id}: {type(error).__name__}: {error}")
+            pdb.post_mortem(error.__traceback__)
+        raise
+    finally:
+        item.ihook.pytest_runtest_teardown(item=item, nextitem=None)

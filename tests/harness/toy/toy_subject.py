@@ -1,11 +1,16 @@
 """Misbehaves as TOY says: `3=abort,*=hang` acts on check 3 and the others, `import=` on import."""
 
+import _ctypes
 import ctypes
+import glob
 import os
+import shutil
 import signal
 import socket
 import subprocess
+import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 PLAN = dict(entry.split("=") for entry in os.environ.get("TOY", "").split(",") if entry)
@@ -53,7 +58,53 @@ def alone():
     mark.unlink()
 
 
+def each_descriptor(action):
+    for descriptor in map(int, sorted(os.listdir("/proc/self/fd"))):  # noqa: PTH208
+        with suppress(OSError):
+            if descriptor > 2:
+                action(descriptor)
+
+
+def native(function, loader=ctypes.CDLL, name="libfaults.so"):
+    """Calls a function of tests/harness/subjects/faults.cc."""
+    return lambda: loader(f"{os.environ['TOY_FOLDER']}/{name}")[function]()
+
+
+def use_scratch():
+    """What checks do there: a library is copied, found by a pattern, and loaded."""
+    folder = tempfile.mkdtemp()
+    shutil.copyfile(_ctypes.__file__, f"{folder}/copy.so")
+    [found] = glob.glob(f"{folder}/*.so")  # noqa: PTH207
+    ctypes.CDLL(found.encode("ascii").decode())
+
+
+def fill_scratch():
+    """It hides the cause, as a library does that reports only what it could not do."""
+    with suppress(OSError), Path(os.environ["TMPDIR"], "filler").open("ab", 0) as file:
+        file.write(bytes(2 << 20))
+    wrong("the checkpoint is damaged")
+
+
 ACTIONS = {
+    "stray_lines": lambda: each_descriptor(lambda fd: os.write(fd, b"plugin: started\n")),
+    "stray_zeros": lambda: each_descriptor(lambda fd: os.write(fd, bytes(8))),
+    "stray_flood": lambda: each_descriptor(
+        lambda fd: [os.write(fd, bytes(9999)) for _ in range(999)]
+    ),
+    "stray_close": lambda: each_descriptor(os.close),
+    "use_scratch": use_scratch,
+    "fill_scratch": fill_scratch,
+    "leak_files": lambda: [os.open(os.devnull, os.O_RDONLY) for _ in range(1 << 22)],
+    "no_cache": lambda: wrong("Cannot write to the build cache ([Errno 2] No such file)"),
+    "show_pid": lambda: wrong(f"pid {os.getpid()}"),
+    "null_pointer": native("null_pointer"),
+    "stripped": native("null_pointer", name="stripped.so"),
+    "in_thread": native("in_thread"),
+    "in_thread_with_lock": native("in_thread", ctypes.PyDLL),
+    "uncaught": native("uncaught"),
+    "double_free": native("double_free"),
+    "recursion": native("recursion"),
+    "null_function": native("null_function"),
     "show_network": show_network,
     "alone": alone,
     "killed": lambda: os.kill(os.getpid(), signal.SIGKILL),

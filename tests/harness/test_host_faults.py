@@ -1,0 +1,85 @@
+"""Whatever the host's folders and limits are, the verdict is the plugin's own or `incomplete`."""
+
+import os
+import resource
+import subprocess
+
+import pytest
+
+from harness.toy_runs import in_namespace
+
+ONE_CHECK = "--only=types.call[1]"
+DRIVER = """
+#include <stdlib.h>
+#include <string.h>
+int cuInit(int flags) { return strcmp(getenv("CUDA_VISIBLE_DEVICES") ?: "", "-1") ? 0 : 100; }
+int cuDeviceGetCount(int* count) { *count = getenv("CUDA_VISIBLE_DEVICES") ? 1 : 2; return 0; }
+int cuDeviceGet(int* device, int number) { *device = number; return 0; }
+int cuDeviceGetName(char* name, int size, int device) { strcpy(name, "Toy GPU"); return 0; }
+int cuDeviceTotalMem_v2(size_t* bytes, int device) { *bytes = 16ul << 30; return 0; }
+"""
+
+
+def with_tmpdir(toy, options):
+    setup = f'mkdir tmp && mount -t tmpfs -o {options} none tmp && export TMPDIR="$PWD/tmp"'
+    return in_namespace(setup, toy.command(ONE_CHECK))
+
+
+@pytest.mark.usefixtures("namespaces")
+def test_a_noexec_temporary_folder_is_not_used(toy):
+    assert toy.execute(with_tmpdir(toy, "noexec"), "1=use_scratch") == 0, toy.output
+
+
+@pytest.mark.usefixtures("namespaces")
+@pytest.mark.parametrize(("options", "cause"), [("size=1m", "TMPDIR"), ("nr_inodes=99", "files")])
+def test_a_failure_on_a_full_disk_is_incomplete(toy, options, cause):
+    assert toy.execute(with_tmpdir(toy, options), "1=fill_scratch") == 3, toy.output
+    assert cause in toy.output
+    assert "the checkpoint is damaged" in toy.results["types.call[1]"]["message"]
+
+
+@pytest.mark.usefixtures("namespaces")
+def test_a_failure_with_little_shared_memory_is_incomplete(toy):
+    command = in_namespace("mount -t tmpfs -o size=64k none /dev/shm", toy.command(ONE_CHECK))
+    assert toy.execute(command, "1=segfault") == 3, toy.output
+    assert "/dev/shm" in toy.output
+
+
+def test_odd_folder_names_and_a_strict_umask_change_nothing(toy, monkeypatch):
+    toy.folder = toy.folder / os.fsdecode(b"a b[c]*\xc3\xa9\xff") / ("d" * 250)
+    toy.folder.mkdir(parents=True)
+    for name in ("TMPDIR", "HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(name, str(toy.folder))
+    command = toy.command("--only=types.call[1*]", "--jobs=2", f"--out={toy.out}")
+    assert toy.execute(command, "1=use_scratch", umask=0o277) == 0, toy.output
+    assert toy.out.stat().st_mode & 0o777 == 0o700
+
+
+@pytest.mark.parametrize(
+    ("kind", "limit", "plan", "code", "words"),
+    [
+        (resource.RLIMIT_NOFILE, 1024, "1=leak_files", 1, "Too many open files"),
+        (resource.RLIMIT_NOFILE, 64, "1=leak_files", 3, "(ulimit -n)"),
+        (resource.RLIMIT_NOFILE, 14, "", 3, "(ulimit -n)"),
+        (resource.RLIMIT_AS, 4 << 30, "import=abort", 3, "(ulimit -v)"),
+        (resource.RLIMIT_FSIZE, 1 << 20, "1=fill_scratch", 3, "(ulimit -f)"),
+    ],
+)
+def test_a_failure_counts_only_if_the_limits_are_high_enough(toy, kind, limit, plan, code, words):
+    ended = toy.run(plan, ONE_CHECK, preexec_fn=lambda: resource.setrlimit(kind, (limit, limit)))
+    assert (ended, words in toy.output) == (code, True), toy.output
+
+
+def test_a_cache_that_cannot_be_written_is_no_load_failure(toy):
+    assert toy.run("import=no_cache", ONE_CHECK) == 3
+    assert toy.report["problem"]["kind"] == "environment"
+
+
+def test_gpus_are_counted_as_cuda_sees_them(toy, monkeypatch):
+    build = ["gcc", "-shared", "-fPIC", "-xc", "-", "-o", toy.folder / "libcuda.so.1"]
+    subprocess.run(build, input=DRIVER, text=True, check=True)
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(toy.folder))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1")
+    assert toy.run("", ONE_CHECK) == 0
+    assert toy.report["environment"]["gpus"] == [{"name": "Toy GPU", "memory_mib": 16384}]
+    assert "Toy GPU was not used" in toy.output

@@ -20,7 +20,9 @@ def installed_gpus() -> tuple[tuple[Gpu, ...], str]:
     script = Path(__file__).with_name("list_gpus.py")
     try:
         ctypes.CDLL("libcuda.so.1")
-        listing = subprocess.check_output([sys.executable, "-I", "-S", script], timeout=120)
+        listing = subprocess.check_output(
+            [sys.executable, "-I", "-S", script], stderr=subprocess.DEVNULL, timeout=120
+        )
     except (OSError, subprocess.SubprocessError):
         return (), ""
     gpus, driver = json.loads(listing)

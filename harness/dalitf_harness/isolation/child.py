@@ -21,7 +21,7 @@ from dalitf_harness.isolation.stacks import crash_site, fatal_signal, format_sta
 
 _STACK_BYTES = 1 << 15
 _SEND_SECONDS = 60.0
-_CRASH_HANDLER_SECONDS = 2.0
+_CRASH_HANDLER_SECONDS = 1.0
 
 
 class Child:

@@ -16,8 +16,9 @@ _NAME_LIMIT = 160
 _HEADING = re.compile(rf"Fatal Python error: ({'|'.join(FATAL_SIGNALS)})")
 _NATIVE_FRAME = re.compile(r"^native ([0-9a-f]+) (.*)$", re.MULTILINE)
 _SIGNAL_RETURN = re.compile(r"lib(c|pthread)[.-]|linux-vdso")
-_RUNTIME = re.compile(r"lib(c|pthread|stdc\+\+|gcc_s)[.-]")
-_INTERPRETER = re.compile(r"(lib)?python\d?")
+_INTERPRETER = re.compile(r"(lib)?python")
+_RUNTIME = re.compile(rf"lib(c|pthread|stdc\+\+|gcc_s)[.-]|{_INTERPRETER.pattern}")
+_FATAL_LOGGING = re.compile(r"::LogMessage|::log_internal::")
 
 
 class _Frame(NamedTuple):
@@ -32,7 +33,7 @@ class _Frame(NamedTuple):
         if not self.library:
             return "(an address outside any library)"
         name = first_line(function_at(self.library, self.offset), _NAME_LIMIT)
-        return f"{name or '(no symbol)'} at {self.file_name}+{self.offset:#x}"
+        return f"{name or '(no symbol)'} at {first_line(self.file_name)}+{self.offset:#x}"
 
 
 def fatal_signal(dump: str) -> signal.Signals | None:
@@ -42,9 +43,9 @@ def fatal_signal(dump: str) -> signal.Signals | None:
 
 
 def crash_site(dump: str) -> str:
-    """The innermost native frame outside the C and C++ runtimes, if there is one."""
-    frames = (frame for frame in _native_frames(dump) if not _RUNTIME.match(frame.file_name))
-    return message_text(str(next(frames, "")))
+    """The innermost native frame outside the runtimes and TensorFlow's logging, if any."""
+    frames = (str(frame) for frame in _native_frames(dump) if not _RUNTIME.match(frame.file_name))
+    return next((frame for frame in frames if not _FATAL_LOGGING.search(frame)), "")
 
 
 def format_stacks(dump: str) -> str:
@@ -70,8 +71,8 @@ def _native_frames(dump: str) -> list[_Frame]:
         return []
     crashed, *rest = frames[places[-1] + 1 :]
     # A caller's address is that of the instruction after its call.
-    callers = (_Frame(frame.library, frame.offset - 1) for frame in rest)
-    frames = [crashed, *takewhile(lambda frame: not _INTERPRETER.match(frame.file_name), callers)]
+    frames = [crashed, *(_Frame(frame.library, frame.offset - 1) for frame in rest)]
     # `abort` and an uncaught exception take several frames of the runtime. The last one is enough.
-    runtime = len(list(takewhile(lambda frame: _RUNTIME.match(frame.file_name), frames)))
-    return frames[max(0, runtime - 1) :]
+    runtime = list(takewhile(lambda frame: _RUNTIME.match(frame.file_name), frames))
+    callers = takewhile(lambda f: not _INTERPRETER.match(f.file_name), frames[len(runtime) :])
+    return [*runtime[-1:], *callers]

@@ -141,6 +141,11 @@ def test_every_report_of_a_pass_with_waivers_shows_wrong_data(render, said, othe
     assert said not in render([faulty_run({}), *others])
 
 
+def test_a_local_waiver_does_not_hide_wrong_data():
+    run = faulty_run(waivers=(LOCAL, waiver_of(FAULT)))
+    assert "accepted with local waivers; 1 wrong-data fault" in render_badge([run])
+
+
 def test_a_waived_should_is_no_clean_pass():
     fault = replace(FAULT, checks=(HINT,))
     run = make_run({HINT: "crashed"}, waivers=(waiver_of(fault),))

@@ -52,7 +52,7 @@ class ProgressDisplay:
             self._done += 1
             self._bar.advance(self._task)
             result = event.result
-            if result.unwaived_failure and not self._is_stopped:
+            if result.unwaived_failure and result.level != "INFO" and not self._is_stopped:
                 line = f"{result.status:8}{result.level:7}{result.id}: {result.message}"
                 self._console.print(first_line(line, 240), style="red")
             if not self._console.is_terminal and time.monotonic() > self._last_line + _LINE_SECONDS:

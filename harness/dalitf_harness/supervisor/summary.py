@@ -160,8 +160,8 @@ def _remarks(run: Run, known: tuple[Check, ...]) -> list[str]:
 
 def _level_remarks(run: Run) -> list[str]:
     notes = {
-        "SHOULD": "These change the exit code only with --strict",
-        "INFO": "These are about DALI or TensorFlow, and do not count",
+        "SHOULD": "SHOULD changes the exit code only with --strict",
+        "INFO": "INFO is about DALI or TensorFlow, and does not count",
     }
     remarks = []
     for level, note in notes.items():
@@ -175,8 +175,10 @@ def _triage_remarks(run: Run) -> list[str]:
     tried = [result.triage for result in run.results if result.triage]
     if not tried:
         return []
-    ours = sum(triage.status == "passed" for triage in tried)
-    below = sum(triage.status in FAILURES for triage in tried)
-    remarks = [f"Triage: the reference passes {ours} of the failed checks, and fails {below} too."]
+    passed = sum(triage.status == "passed" for triage in tried)
+    failed = sum(triage.status in FAILURES for triage in tried)
+    remarks = [
+        f"Triage: the reference passes {passed} of the failed checks, and fails {failed} too."
+    ]
     untried = [triage for triage in tried if triage.status not in ("passed", *FAILURES)]
     return remarks + [f"It could not run {len(untried)}: {first.message}" for first in untried[:1]]

@@ -25,7 +25,7 @@ def render_badge(runs: Sequence[Run]) -> str:
     builds = {run.environment.plugin.label for run in runs}
     if len(builds) == 1 and (build := builds.pop()):
         label = f"{first_line(build, NAME_LIMIT)}, {label}"
-    if wrong := wrong_data_faults(run for run in runs if run.verdict in CERTIFYING):
+    if wrong := wrong_data_faults(run for run in runs if grid_status_of(run).tone == "fair"):
         words += f"; {pluralize(len(wrong), 'wrong-data fault')}"
     return TEMPLATES.get_template("badge.svg").render(
         label=label,

@@ -60,7 +60,7 @@ def markdown_grid(runs: Sequence[Run]) -> str:
         blocks.append(table(["DALI \\ TensorFlow", *grid.tensorflows], rows))
     keys = (f"- {inline(s.sign)} **{s.words}**: {s.meaning}" for s in legend(runs))
     blocks.append("\n".join(keys))
-    if wrong := wrong_data_faults(run for run in runs if run.verdict in CERTIFYING):
+    if wrong := wrong_data_faults(run for run in runs if grid_status_of(run).tone == "fair"):
         blocks.append(
             "Builds that pass with waivers have these known faults, which give **wrong data**:"
         )

@@ -27,6 +27,8 @@ AREAS = (
     "loader",
     "dynamic",
     "robustness",
+    "programs",
+    "workloads",
 )
 
 BASES: dict[Basis, str] = {

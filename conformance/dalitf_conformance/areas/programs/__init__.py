@@ -1,0 +1,1 @@
+"""Generated `tf.data` programs, each compared with a twin that has no plugin."""

@@ -1,0 +1,1 @@
+"""Pipelines as people write them, on small generated data, against DALI alone."""

@@ -1,0 +1,169 @@
+"""Generated programs cover what they claim, and a failure gives a script that really runs."""
+
+import ast
+import os
+import subprocess
+import sys
+from itertools import combinations
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from dalitf_conformance.areas.programs import families, running
+from dalitf_conformance.areas.programs.covering import Family, programs
+from dalitf_conformance.areas.programs.schedules import schedule
+from dalitf_conformance.areas.programs.script import script
+from dalitf_conformance.areas.programs.space import Program, dimensions
+from dalitf_conformance.support.bridge import CPU, GPU
+from dalitf_harness import context
+from dalitf_harness.config.settings import Settings
+from dalitf_reports.storage.results import load_run
+
+FAMILIES = {name: value for name, value in vars(families).items() if isinstance(value, Family)}
+
+
+def program(text, seed=1):
+    words = (word.split("=") for word in text.split())
+    return Program(tuple(dimensions()[dimension][name] for dimension, name in words), seed)
+
+
+def pairs_of(found):
+    return {frozenset(pair) for each in found for pair in combinations(each.choices, 2)}
+
+
+def is_valid(each):
+    needs = [tag for choice in each.choices for tag in choice.needs]
+    clashes = [a.excludes(b) for a, b in combinations(each.choices, 2)]
+    return all(map(each.has, needs)) and not any(clashes)
+
+
+def can_meet(a, b, family):
+    """By trying every choice that has a needed tag."""
+
+    def completes(chosen):
+        if any(x.excludes(y) for x, y in combinations(chosen, 2)):
+            return False
+        each = Program(chosen)
+        if any(len(each.all(c.dimension)) > family.several.get(c.dimension, 1) for c in chosen):
+            return False
+        missing = [tag for choice in chosen for tag in choice.needs if not each.has(tag)]
+        return not missing or any(completes((*chosen, c)) for c in choices if missing[0] in c.has)
+
+    choices = family.choices
+    return completes((a, b))
+
+
+@pytest.mark.parametrize("seed", [0, 7])
+@pytest.mark.parametrize("name", FAMILIES)
+def test_every_pair_that_can_occur_does(name, seed):
+    family = FAMILIES[name]
+    found = programs(family, seed, depth=1)
+    assert all(map(is_valid, found))
+    met = pairs_of(found)
+    pairs = [pair for pair in combinations(family.choices, 2) if family.is_pair(*pair)]
+    unmet = [(a, b) for a, b in pairs if frozenset((a, b)) not in met]
+    assert [f"{a} {b}" for a, b in unmet if can_meet(a, b, family)] == []
+    assert len(unmet) < len(pairs) / 5
+
+
+def test_every_choice_runs_on_the_cpu():
+    on_cpu = (family for name, family in FAMILIES.items() if name != "ON_GPU")
+    used = {str(c) for family in on_cpu for each in programs(family, 0, 1) for c in each.choices}
+    assert used == {str(choice) for table in dimensions().values() for choice in table.values()}
+
+
+def test_every_tag_that_is_named_exists():
+    choices = [choice for table in dimensions().values() for choice in table.values()]
+    named = {tag for choice in choices for tag in (*choice.forbids, *choice.needs)}
+    assert named <= {tag for choice in choices for tag in choice.has}
+
+
+def test_a_seed_gives_the_same_programs_in_every_process():
+    code = (
+        "from dalitf_conformance.areas.programs import covering, families\n"
+        "print(*covering.programs(families.GENERAL, 3, 1), sep='\\n')"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert printed.splitlines() == list(map(str, programs(families.GENERAL, 3, 1)))
+
+
+def test_seed_and_depth_search_further():
+    first, deeper = (programs(families.ERRORS, 0, depth) for depth in (1, 3))
+    assert deeper[: len(first)] == first != programs(families.ERRORS, 1, 1)
+    assert len(set(deeper)) == 3 * len(first)
+    assert programs(families.ERRORS, 0, 0.1) == first
+
+
+@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize(("name", "count"), [("two_live", 2), ("three_live", 3)])
+def test_live_iterators_overlap(name, count, seed):
+    kinds = [action.kind for action in schedule(program(f"schedule={name}", seed))]
+    assert kinds[: kinds.index("drop")].count("start") == kinds.count("drop") == count
+
+
+def test_scripts_for_a_gpu_are_python():
+    for each in programs(families.ON_GPU, 0, 1):
+        assert "output.gpu()" in ast.unparse(ast.parse(script(each, "plugin", GPU)))
+
+
+LARGE = "style=ops feed=reader feed=used_twice input_step=cache step=map step=take consumer=xla"
+
+
+def test_shrinking_keeps_only_what_fails_and_what_that_needs():
+    tried = []
+
+    def fails(each):
+        tried.append(each)
+        return {"input_step=cache", "step=take"} <= set(str(each).split())
+
+    assert (
+        str(running.shrunk(program(LARGE), fails)) == "feed=used_twice input_step=cache step=take"
+    )
+    assert all(map(is_valid, tried))
+    assert len(set(tried)) == len(tried)
+
+
+@pytest.mark.parametrize(
+    ("alone", "shown"),
+    [("consumer=xla", ["consumer=xla"]), ("nothing", ["step=skip", LARGE])],
+    ids=["needs_more_alone", "never_fails_alone"],
+)
+def test_state_of_earlier_programs_does_not_spoil_the_script(monkeypatch, tmp_path, alone, shown):
+    """In this process, every program fails after the first one."""
+    scripts, errors = [], iter([""])
+    monkeypatch.setattr(context, "_current", context.Context(Settings(), tmp_path))
+    monkeypatch.setattr(context, "note", lambda text, script: scripts.append(script))
+    monkeypatch.setattr(running, "_error_of", lambda bridge, each: next(errors, "wrong"))
+    bridge = SimpleNamespace(
+        device=CPU, in_new_process=lambda _, each: "wrong" * (alone in str(each))
+    )
+    with pytest.raises(AssertionError, match=f"wrong\nProgram: {shown[-1]}"):
+        running.expect_twins_agree(bridge, [program("step=skip"), program(LARGE)])
+    choices = [part.partition('"""')[0].strip() for part in scripts[-1].split("Choices:")[1:]]
+    assert choices == shown
+
+
+def test_the_script_of_a_failure_fails_on_that_plugin_only(tmp_path):
+    faulty = {"DALITF_MUTANT": "sources_cached", "PYTHONPATH": str(Path(__file__).parents[1])}
+
+    def python(*arguments, **variables):
+        command, environment = [sys.executable, *arguments], {**os.environ, **variables}
+        return subprocess.run(
+            command, env=environment, cwd=tmp_path, capture_output=True, text=True
+        )
+
+    check = "programs.state_over_epochs[iterators]"
+    arguments = ("--plugin", "mutation.subject", "--only", check, "--out", tmp_path / "run")
+    assert python("-m", "dalitf_harness", "run", *arguments, **faulty).returncode == 1
+    [result] = load_run(tmp_path / "run").results
+    error, name = result.message.splitlines()
+    assert [word.split("=")[0] for word in name.split()[1:]] == ["feed", "epochs"]
+    assert "dalitf" not in result.script
+
+    path = tmp_path / "failure.py"
+    path.write_text(result.script)
+    assert f"AssertionError: {error}" in python(path, **faulty).stderr
+    path.write_text(result.script.replace("mutation.subject", "nvidia.dali.plugin.tf"))
+    ended = python(path)
+    assert (ended.returncode, ended.stdout) == (0, "The plugin gave the same as DALI alone.\n")

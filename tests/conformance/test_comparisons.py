@@ -1,6 +1,7 @@
 """The comparisons of the checks fail on any difference, and give its position."""
 
 import warnings
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import tensorflow as tf
 
 from dalitf_conformance.areas.shapes.matching import fits
 from dalitf_conformance.support.arrays import DTYPES, noise
+from dalitf_conformance.support.bridge import collect
 from dalitf_conformance.support.expect import (
     expect_array,
     expect_batches,
@@ -70,6 +72,26 @@ def test_an_extension_may_be_refused_but_not_wrong(error):
         raise TypeError
     with pytest.raises(type(error)), refused_or_right():
         raise error
+
+
+@pytest.mark.parametrize("count", [0, 2])
+def test_a_refusal_must_come_before_the_first_batch(count):
+    def batches():
+        yield from [(ONE,)] * count
+        raise ValueError("not supported")
+
+    late = pytest.raises(AssertionError, match="got 2 batches and then ValueError: not supported")
+    with late if count else nullcontext(), refused_or_right():
+        collect(batches())
+
+
+def test_a_large_array_is_compared_by_its_bits():
+    expected = noise("float32", (300, 300))
+    actual = np.asfortranarray(expected)
+    expect_array(actual, expected, "output")
+    actual[299, 298] = -expected[299, 298]
+    with pytest.raises(AssertionError, match=r"at \[299, 298\] of shape \(300, 300\)"):
+        expect_array(actual, expected, "output")
 
 
 def test_a_warning_must_name_its_subject():

@@ -35,9 +35,13 @@ class Wrapped(Mutant):
     seam: Callable | None = None
     advice: Callable | None = None
     base = "nvidia"
-    # The wrapping fails these with no fault in it: TensorFlow's ops crash on a damaged state, and
-    # TensorFlow keeps every function that it traces.
-    exempt = ("checkpoint.damaged_state", "robustness.no_leak_over_datasets")
+    # The wrapping fails these with no fault in it: TensorFlow's ops crash on a damaged state,
+    # TensorFlow keeps every function that it traces, and added ops change a checkpoint's keys.
+    exempt = (
+        "checkpoint.damaged_state",
+        "robustness.no_leak_over_datasets",
+        "checkpoint.written_by_nvidia",
+    )
 
     def build(self, folder):
         return Build("mutation.subject", TESTS, {"DALITF_MUTANT": self.name}, self.waivers)

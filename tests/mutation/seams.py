@@ -64,6 +64,11 @@ def around(owner, name, advice):
     setattr(owner, name, advised)
 
 
+def on_import(advice):
+    """The advice takes no call. It runs once, when the plugin is imported."""
+    advice()
+
+
 def dataset_op(advice):
     """The native dataset op, with its attributes. The advice may return a dataset."""
 

@@ -1,5 +1,6 @@
 """Seeded arrays."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,7 +27,7 @@ DTYPES = (
 
 def noise(dtype: str, shape: Sequence[int], seed: int = 0) -> Array:
     """Random bit patterns of the type, including NaNs. The same on every host and NumPy version."""
-    count = int(np.prod(shape, dtype=np.int64))
+    count = math.prod(shape)
     size = count * np.dtype(dtype).itemsize
     raw = np.random.PCG64(seed).random_raw(size // 8 + 1).view(np.uint8)[:size]
     return (raw & 1 if dtype == "bool" else raw).view(dtype).reshape(shape)

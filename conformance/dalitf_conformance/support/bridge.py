@@ -1,9 +1,10 @@
 """How a check uses the subject: it builds pipelines and datasets on a device, and reads them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -97,7 +98,7 @@ class Bridge:
     def step(self, iterator: Iterator[Any], steps: int) -> list[Batch]:
         """The next `steps` batches, or fewer if the iterator ends first."""
         with self.scope():
-            return [as_batch(element) for _, element in zip(range(steps), iterator, strict=False)]
+            return collect(map(as_batch, islice(iterator, steps)))
 
     def take(self, dataset: Dataset, steps: int) -> list[Batch]:
         """The first `steps` batches of a new iterator. Ask for one more to test for the end."""
@@ -116,10 +117,22 @@ def current_bridge() -> Bridge:
     return Bridge(here.subject.api, GPU if here.settings.device == "gpu" else CPU)
 
 
+def collect(batches: Iterable[Batch]) -> list[Batch]:
+    """A list of the batches. An error that interrupts them records how many had arrived."""
+    arrived = []
+    try:
+        for batch in batches:
+            arrived.append(batch)
+    except Exception as error:
+        vars(error)["batches_before"] = len(arrived)
+        raise
+    return arrived
+
+
 def as_batch(element: Any) -> Batch:
     """Copies an element's tensors, so that the subject cannot change them later."""
     assert isinstance(element, tuple), f"expected a tuple of tensors, got {type(element).__name__}"
-    return tuple(np.array(tensor.numpy()) for tensor in element)
+    return tuple(np.asarray(tensor.numpy()) for tensor in element)
 
 
 def _call(function: Callable[..., T], device: Device, *args: Any) -> T:

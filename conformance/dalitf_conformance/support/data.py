@@ -29,7 +29,8 @@ def array_folder(samples: Iterable[Array]) -> Path:
     arrays = [np.asarray(sample, order="C") for sample in samples]
     digest = hashlib.sha256()
     for array in arrays:
-        digest.update(f"{array.dtype}{array.shape}".encode() + array.tobytes())
+        digest.update(f"{array.dtype.str}{array.shape}".encode())
+        digest.update(array.reshape(-1).view("uint8").data)
 
     def fill(folder: Path) -> None:
         for number, array in enumerate(arrays):

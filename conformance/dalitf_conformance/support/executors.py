@@ -42,3 +42,8 @@ class Executor:
             }
         chosen = {"exec_dynamic": True} if self.kind == "dynamic" else {}
         return {"prefetch_queue_depth": self.depth, **chosen}
+
+    @property
+    def legacy_options(self) -> dict[str, Any]:
+        """The arguments of `DALIIterator`, which takes separated queues as a pipeline does."""
+        return self.pipeline_options if self.kind == "separated" else self.dataset_options

@@ -11,6 +11,8 @@ from dalitf_conformance.support.arrays import Array, Batch
 
 # The errors that count as a deliberate refusal. An IndexError or AttributeError is a bug.
 REFUSALS = (tf.errors.OpError, ValueError, TypeError, RuntimeError)
+# From this size on, arrays are compared in place, because a copy is slow.
+_LARGE_BYTES = 1 << 16
 
 
 def expect_equal(actual: object, expected: object, what: str) -> None:
@@ -20,10 +22,10 @@ def expect_equal(actual: object, expected: object, what: str) -> None:
 
 def expect_array(actual: Array, expected: Array, what: str) -> None:
     """The same dtype, shape and bytes."""
+    if _is_same(actual, expected):
+        return
     expect_equal(actual.dtype.name, expected.dtype.name, f"{what}: dtype")
     expect_equal(actual.shape, expected.shape, f"{what}: shape")
-    if actual.tobytes() == expected.tobytes():
-        return
     bits = f"u{expected.dtype.itemsize}"
     got, wanted = (np.frombuffer(array.tobytes(), bits) for array in (actual, expected))
     wrong = np.flatnonzero(got != wanted)
@@ -31,7 +33,7 @@ def expect_array(actual: Array, expected: Array, what: str) -> None:
     index = [int(position) for position in np.unravel_index(first, expected.shape)]
     raise AssertionError(
         f"{what}: values: {len(wrong)} of {expected.size} differ; at {index} "
-        f"expected {expected.flat[first]} ({int(wanted[first]):#x}), "
+        f"of shape {expected.shape} expected {expected.flat[first]} ({int(wanted[first]):#x}), "
         f"got {actual.flat[first]} ({int(got[first]):#x})"
     )
 
@@ -42,8 +44,17 @@ def expect_batches(actual: Sequence[Batch], expected: Sequence[Batch], what: str
     for step, (got, wanted) in enumerate(zip(actual, expected, strict=False)):
         expect_equal(len(got), len(wanted), f"{prefix}batch {step}: number of outputs")
         for number, pair in enumerate(zip(got, wanted, strict=True)):
-            expect_array(*pair, f"{prefix}batch {step}, output {number}")
+            if not _is_same(*pair):
+                expect_array(*pair, f"{prefix}batch {step}, output {number}")
     expect_equal(len(actual), len(expected), f"{prefix}number of batches")
+
+
+def _is_same(actual: Array, expected: Array) -> bool:
+    if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
+        return False
+    if expected.nbytes < _LARGE_BYTES:
+        return actual.tobytes() == expected.tobytes()
+    return np.array_equal(actual.ravel().view("uint8"), expected.ravel().view("uint8"))
 
 
 @contextmanager
@@ -60,13 +71,21 @@ def refused(what: str) -> Iterator[None]:
 
 @contextmanager
 def refused_or_right() -> Iterator[None]:
-    """For an optional feature: the block raises one of `REFUSALS`, or its assertions pass."""
+    """For an optional feature: the block raises one of `REFUSALS`, or its assertions pass.
+
+    A refusal must come before the first batch of a `take` or `step`. Otherwise that call would
+    drop batches that nothing has compared.
+    """
     try:
         yield
     except tf.errors.OutOfRangeError:
         raise
-    except REFUSALS:
-        return
+    except REFUSALS as error:
+        if count := getattr(error, "batches_before", 0):
+            raise AssertionError(
+                f"expected a refusal before the first batch, or none, got {count} batches and "
+                f"then {type(error).__name__}: {error}"
+            ) from error
 
 
 @contextmanager

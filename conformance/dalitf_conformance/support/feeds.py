@@ -8,10 +8,12 @@ import numpy as np
 import tensorflow as tf
 from nvidia.dali import Pipeline, fn
 
+from dalitf_conformance.support.arrays import Array
 from dalitf_conformance.support.bridge import CPU, Bridge, Dataset
 from dalitf_conformance.support.data import read
 from dalitf_conformance.support.delivery import Samples, dtypes_of
-from dalitf_conformance.support.inputs import by_sample
+from dalitf_conformance.support.inputs import as_input
+from dalitf_conformance.support.oracles import cycled
 
 EXTERNAL = ("input", "source")
 # Both in one pipeline, for checks that are too costly to run once for each. It needs two outputs.
@@ -24,16 +26,29 @@ class Feed:
 
     `kind` is `reader`, `input` (an input dataset), `source` (a `source=`), `input_and_source`
     (the outputs alternate), or `legacy_op` (readers, under the legacy op). With `epochs`, inputs
-    and sources end after that many passes over the samples.
+    and sources end after that many passes over the samples. The kinds `batched_input` and
+    `batched_source` deliver `batch_size` samples at a time.
     """
 
     kind: str
     outputs: Sequence[Samples]
     epochs: int | None = None
+    batch_size: int = 1
 
     def nodes(self, device: str = "cpu") -> list[Any]:
         """A DALI node for each output. `device` is that of the external sources."""
-        return [self._node(number, device) for number in range(len(self.outputs))]
+        return [self.node(number, device) for number in range(len(self.outputs))]
+
+    def node(self, number: int, device: str) -> Any:
+        kind, samples = self._kind_of(number), self.outputs[number]
+        if kind.endswith("input"):
+            return fn.external_source(name=f"input_{number}", device=device)
+        if kind == "source":
+            arrays = [np.asarray(sample) for sample in samples] * (self.epochs or 1)
+            return fn.external_source(arrays, batch=False, cycle=not self.epochs, device=device)
+        if kind == "batched_source":
+            return fn.external_source(lambda step: self._batch(samples, step), device=device)
+        return read(samples)
 
     def pipeline(self, bridge: Bridge, batch_size: int, **options: Any) -> Pipeline:
         return bridge.pipeline(lambda: self.nodes(bridge.device.kind), batch_size, **options)
@@ -49,7 +64,7 @@ class Feed:
             options["inputs"] = {
                 f"input_{number}": self._input(bridge, samples)
                 for number, samples in enumerate(self.outputs)
-                if self._kind_of(number) == "input"
+                if self._kind_of(number).endswith("input")
             }
         return bridge.dataset(pipeline, **{"dtypes": dtypes_of(self.outputs), **options})
 
@@ -69,19 +84,16 @@ class Feed:
     def _shapes(self, batch_size: int) -> tuple[tuple[int, ...], ...]:
         return tuple((batch_size, *samples[0].shape) for samples in self.outputs)
 
-    def _node(self, number: int, device: str) -> Any:
-        kind, samples = self._kind_of(number), self.outputs[number]
-        if kind == "input":
-            return fn.external_source(name=f"input_{number}", device=device)
-        if kind == "source":
-            arrays = [np.asarray(sample) for sample in samples] * (self.epochs or 1)
-            return fn.external_source(arrays, batch=False, cycle=not self.epochs, device=device)
-        return read(samples)
+    def _batch(self, samples: Samples, step: int) -> Array:
+        if self.epochs and (step + 1) * self.batch_size > self.epochs * len(samples):
+            raise StopIteration
+        return cycled(samples, batch_size=self.batch_size, steps=1, first_step=step)[0][0]
 
-    def _input(self, bridge: Bridge, samples: Samples) -> Dataset:
+    def _input(self, bridge: Bridge, samples: Samples) -> Any:
         with tf.device(CPU.name):
             repeated = tf.data.Dataset.from_tensor_slices(np.asarray(samples)).repeat(self.epochs)
-        return by_sample(bridge, repeated)
+        mode = "batch" if self.kind == "batched_input" else "sample"
+        return as_input(bridge, mode, repeated, self.batch_size)
 
 
 def legacy_iterator(

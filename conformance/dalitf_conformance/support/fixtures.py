@@ -1,5 +1,6 @@
 """The fixtures of every check."""
 
+import gc
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -20,6 +21,9 @@ def pytest_itemcollected(item: pytest.Item) -> None:
 @pytest.fixture
 def bridge() -> Bridge:
     """The subject, on the run's device."""
+    # This frees what earlier checks left. The collector then skips the modules that they imported.
+    gc.collect()
+    gc.freeze()
     return current_bridge()
 
 

@@ -114,8 +114,14 @@ def expect_echo(
     expect_all(bridge, dataset, expected, what)
 
 
-def expect_error_after(bridge: Bridge, dataset: Dataset, good: Sequence[Batch], what: str) -> None:
-    """The dataset yields `good` batches and then raises. With prefetching it may raise earlier."""
+def expect_error_after(
+    bridge: Bridge, dataset: Dataset, good: Sequence[Batch], what: str, early: int = 3
+) -> None:
+    """The dataset yields the `good` batches and then raises.
+
+    Because of prefetching, the error may come up to `early` steps sooner. The default is for
+    the default queue depth.
+    """
     arrived: list[Batch] = []
     with_error = False
     try:
@@ -128,6 +134,10 @@ def expect_error_after(bridge: Bridge, dataset: Dataset, good: Sequence[Batch], 
         raise AssertionError(f"{what}: expected an error, got the batch {arrived[-1]!r}")
     expect_batches(arrived, good[: len(arrived)], what)
     assert with_error, f"{what}: expected an error, got the end of the data"
+    assert len(arrived) >= len(good) - early, (
+        f"{what}: expected the error at step {len(good)}, or up to {early} steps sooner, "
+        f"got it at step {len(arrived)}"
+    )
 
 
 def padded(samples: Sequence[Array]) -> Array:

@@ -15,6 +15,8 @@ def cycled(
 
     def batch(samples: Sequence[Array] | Array, step: int) -> Array:
         positions = range(step * batch_size, (step + 1) * batch_size)
+        if isinstance(samples, np.ndarray):
+            return samples.take(positions, axis=0, mode="wrap")
         return np.stack([samples[position % len(samples)] for position in positions])
 
     return [

@@ -36,6 +36,8 @@ CONDITIONS = {
     "static_executor": "has `exec_dynamic=False`",
     "separated_executor": "has `exec_separated=True`",
     "checkpointing": "saves or restores its position in the data",
+    "pipeline_checkpoint": "has a pipeline that was made with `checkpoint=`",
+    "subnormal_numbers": "computes with subnormal numbers in CPU operators",
     "gpu": "runs on a GPU",
     "graph_mode": "runs in graph mode",
     "keras": "trains with Keras",

@@ -1,8 +1,11 @@
 """Which samples each batch has: epochs, padding, queues and new iterators."""
 
+from pathlib import Path
+
 import numpy as np
 import tensorflow as tf
 from hypothesis import strategies as st
+from nvidia.dali import fn
 
 from dalitf_conformance.areas.batching.order import positions
 from dalitf_conformance.goldens.store import golden
@@ -93,3 +96,16 @@ def test_new_iterators_repeat_a_shuffle(bridge: Bridge) -> None:
     expect_equal(len(first), 12, "number of batches")
     for number in (1, 2):
         expect_batches(bridge.take(dataset, 12), first, f"iterator {number} against iterator 0")
+
+
+@requirement("BATCH-007")
+def test_new_iterators_read_the_files_again(bridge: Bridge, folder: Path) -> None:
+    """A plugin must not keep the file list or the first batches of an earlier iterator."""
+    np.save(folder / "b.npy", np.int64(1))
+    pipeline = bridge.pipeline(lambda: fn.readers.numpy(file_root=str(folder)), 2)
+    dataset = bridge.dataset(pipeline, tf.int64)
+    expect_batches(bridge.take(dataset, 2), [(np.array([1, 1], "int64"),)] * 2, "with one file")
+    np.save(folder / "a.npy", np.int64(2))
+    expect_batches(
+        bridge.take(dataset, 2), [(np.array([2, 1], "int64"),)] * 2, "with a second file"
+    )

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 from hypothesis import strategies as st
 from nvidia.dali import fn, types
@@ -15,6 +16,7 @@ from dalitf_conformance.support.delivery import delivering
 from dalitf_conformance.support.executors import AVAILABLE_EXECUTORS, Executor
 from dalitf_conformance.support.expect import expect_equal
 from dalitf_conformance.support.inputs import by_batch
+from dalitf_conformance.support.kinds import KindCase, every_dataset_kind
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.properties import ForAll
 
@@ -118,3 +120,11 @@ def test_unbatched(cpu_bridge: Bridge) -> None:
     dataset = cpu_bridge.dataset(pipeline, tf.int64, (3,)).take(5).unbatch()
     expect_reported(dataset, 15, "unknown")
     expect_equal(yielded(dataset, 16), 15, "samples yielded")
+
+
+@requirement("CARD-001")
+@every_dataset_kind
+def test_endless_of(cpu_bridge: Bridge, kind: str) -> None:
+    dataset = KindCase(cpu_bridge, kind, [np.arange(8)]).dataset()
+    expect_reported(dataset, "infinite", "unknown")
+    expect_equal(yielded(dataset, 10), "infinite", "batches yielded")

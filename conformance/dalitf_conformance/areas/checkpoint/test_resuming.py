@@ -138,6 +138,19 @@ def test_batch_size_of_the_dataset(cpu_bridge: Bridge, folder: Path) -> None:
 
 
 @requirement("CKPT-002")
+def test_restored_with_other_settings(cpu_bridge: Bridge, folder: Path) -> None:
+    """A job that resumes on another host may have other queues and threads."""
+    for saved, restored in ((1, 6), (6, 1)):
+        case = CheckpointCase(depth=saved)
+        prefix = save(advanced(cpu_bridge, case.dataset(cpu_bridge), 4), folder)
+        dataset = replace(case, depth=restored).dataset(cpu_bridge, num_threads=restored)
+        iterator = cpu_bridge.iterate(dataset)
+        restore(iterator, prefix)
+        what = f"saved at depth {saved}, restored at depth {restored}"
+        expect_next(cpu_bridge, iterator, case.batches(cpu_bridge, 12)[4:], what)
+
+
+@requirement("CKPT-002")
 def test_after_a_failed_batch(cpu_bridge: Bridge, folder: Path) -> None:
     """A plugin may refuse to continue after the error. If it continues, the position is exact."""
     samples = numbered(10, [1])

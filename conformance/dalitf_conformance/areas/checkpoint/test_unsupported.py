@@ -15,10 +15,12 @@ from dalitf_conformance.areas.checkpoint.saving import (
     save,
 )
 from dalitf_conformance.support.bridge import Bridge
-from dalitf_conformance.support.expect import refused_or_right
+from dalitf_conformance.support.data import read
+from dalitf_conformance.support.expect import expect_batches, refused_or_right
 from dalitf_conformance.support.inputs import as_input, echo
+from dalitf_conformance.support.kinds import KindCase, every_dataset_kind
 from dalitf_conformance.support.marks import applies, cases, requirement
-from dalitf_conformance.support.oracles import cycled
+from dalitf_conformance.support.oracles import cycled, standalone
 
 NUMBERS = np.arange(60, dtype=np.int64)
 
@@ -84,3 +86,25 @@ def test_separated_executor(cpu_bridge: Bridge, folder: Path) -> None:
     with refused_or_right():
         dataset = case.dataset(cpu_bridge, exec_separated=True, cpu_prefetch_queue_depth=3)
         expect_resumption(cpu_bridge, dataset, expected, 3, folder)
+
+
+@requirement("CKPT-008")
+@every_dataset_kind
+def test_with_a_reader_beside(cpu_bridge: Bridge, folder: Path, kind: str) -> None:
+    """DALI can save the reader, so a plugin might save that and forget the other input."""
+    case = KindCase(cpu_bridge, kind, [NUMBERS], lambda node: (node, read(NUMBERS[:7])))
+    dataset = case.dataset((tf.int64,) * 2, of=case.pipeline(enable_checkpointing=True))
+    expected = cycled(NUMBERS, NUMBERS[:7], batch_size=2, steps=7)
+    expect_refusal_or_resumption(cpu_bridge, dataset, expected, 3, folder)
+
+
+@requirement("CKPT-014")
+@cases("kind", ["reader", "legacy_op"])
+def test_pipeline_made_from_a_checkpoint(cpu_bridge: Bridge, kind: str) -> None:
+    case = KindCase(cpu_bridge, kind, [NUMBERS[:11]])
+    earlier = case.pipeline(enable_checkpointing=True)
+    standalone(earlier, 3)
+    pipeline = case.pipeline(enable_checkpointing=True, checkpoint=earlier.checkpoint())
+    with refused_or_right():
+        actual = cpu_bridge.take(case.dataset(of=pipeline), 2)
+        expect_batches(actual, case.batches(5)[3:], "after DALI's checkpoint at step 3")

@@ -2,12 +2,17 @@
 
 import importlib
 import linecache
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from dalitf_conformance.support.bridge import Bridge
+
+# Half of that time goes to this library. Imported here, every child inherits it from the worker.
+with suppress(ImportError):
+    importlib.import_module("libcst")
 
 
 @pytest.fixture

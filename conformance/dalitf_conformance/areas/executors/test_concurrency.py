@@ -1,16 +1,16 @@
 """Several iterators at once, and one iterator in several threads."""
 
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import nullcontext
-from threading import Barrier, Lock
+from threading import Lock
 from typing import Any
 
 import tensorflow as tf
 from hypothesis import strategies as st
 from nvidia.dali import fn
 
+from dalitf_conformance.areas.executors.concurrency import THREADS, in_threads, merged
 from dalitf_conformance.support.arrays import Array, Batch, noise, numbered
 from dalitf_conformance.support.bridge import Bridge
 from dalitf_conformance.support.delivery import delivering
@@ -22,23 +22,6 @@ from dalitf_conformance.support.properties import ForAll
 from dalitf_conformance.support.signatures import executors
 
 SAMPLES = noise("int32", (13, 4000))
-THREADS = 4
-
-
-def in_threads(job: Callable[[int], list[Batch]]) -> list[list[Batch]]:
-    """The results of `job` for each thread's number. All start together."""
-    barrier = Barrier(THREADS)
-
-    def run(number: int) -> list[Batch]:
-        barrier.wait()
-        return job(number)
-
-    with ThreadPoolExecutor(THREADS) as pool:
-        return list(pool.map(run, range(THREADS)))
-
-
-def merged(results: list[list[Batch]]) -> list[Batch]:
-    return sorted((batch for result in results for batch in result), key=lambda b: b[0].tolist())
 
 
 @requirement("EXEC-007")

@@ -1,48 +1,26 @@
 """The dataset passes its settings to DALI. The batches do not show these settings."""
 
 import itertools
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from nvidia.dali import Pipeline, fn
+from nvidia.dali import fn
 
-from dalitf_conformance.areas.executors.threads import dali_threads
+from dalitf_conformance.areas.executors.progress import expect_leads
+from dalitf_conformance.areas.executors.threads import (
+    plain,
+    threads_alone,
+    threads_of,
+)
 from dalitf_conformance.support.arrays import Array, noise
-from dalitf_conformance.support.bridge import Bridge, Dataset
+from dalitf_conformance.support.bridge import Bridge
 from dalitf_conformance.support.data import read
 from dalitf_conformance.support.executors import Executor, needs_dynamic
 from dalitf_conformance.support.expect import expect_batches, expect_equal
 from dalitf_conformance.support.marks import cases, gpu_only, requirement
 from dalitf_conformance.support.oracles import cycled
-
-
-def plain(bridge: Bridge, **options: Any) -> Pipeline:
-    return bridge.pipeline(fn.random.uniform, 2, **options)
-
-
-def threads_alone(bridge: Bridge, **options: Any) -> Counter[str]:
-    def start() -> Pipeline:
-        pipeline = plain(bridge, **options)
-        pipeline.build()
-        pipeline.run()
-        return pipeline
-
-    start()  # Threads that DALI starts once for the process must not be counted.
-    threads = dali_threads(start)
-    assert threads, "DALI's threads cannot be identified by their names on this system"
-    return threads
-
-
-def threads_of(bridge: Bridge, dataset: Dataset) -> Counter[str]:
-    def start() -> Iterator[Any]:
-        iterator = bridge.iterate(dataset)
-        bridge.step(iterator, 1)
-        return iterator
-
-    return dali_threads(start)
 
 
 @requirement("EXEC-003")
@@ -83,7 +61,7 @@ def test_dynamic_stays_off(cpu_bridge: Bridge) -> None:
     expect_equal(actual, expected, "DALI's threads, against the pipelined executor's in DALI alone")
 
 
-@requirement("EXEC-004")
+@requirement("EXEC-009")
 @gpu_only
 def test_dynamic_returns_from_the_gpu(bridge: Bridge) -> None:
     samples = noise("int32", (7, 3))
@@ -110,10 +88,11 @@ def expect_lead(bridge: Bridge, depth: int, of_pipeline: dict[str, Any], **optio
     inputs = {"x": bridge.api.experimental.Input(source, batch=True)}
     pipeline = bridge.pipeline(lambda: fn.external_source(name="x"), 2, **of_pipeline)
     iterator = bridge.iterate(bridge.dataset(pipeline, tf.int32, inputs=inputs, **options))
+    leads = []
     for step in range(depth + 3):
         expect_batches(bridge.step(iterator, 1), [(np.full(2, step, "int32"),)], f"step {step}")
-        lead = drawn - step - 1
-        assert abs(lead - depth) <= 1, f"step {step}: expected a lead of {depth}, got {lead}"
+        leads.append(drawn - step - 1)
+    expect_leads(leads, depth)
 
 
 @requirement("EXEC-005")

@@ -146,7 +146,7 @@ def test_graph_without_device_scope(bridge: Bridge, kind: str) -> None:
 
 
 @requirement("GRAPH-007")
-@cases("kind", PORTABLE)
+@cases("kind", (*PORTABLE, "source"))
 def test_rewritten_by_tf_data(cpu_bridge: Bridge, kind: str) -> None:
     options = tf.data.Options()
     options.autotune.enabled = True

@@ -1,14 +1,29 @@
 """The small functions of the module, and operators that cannot be serialized."""
 
+from operator import attrgetter
+
 import tensorflow as tf
 from nvidia.dali import fn
 
 from dalitf_conformance.areas.graph.cases import DATASETS, SAMPLES, STEPS, plain
-from dalitf_conformance.support.bridge import Bridge, Dataset
+from dalitf_conformance.support.bridge import Bridge, Dataset, collect
 from dalitf_conformance.support.data import read
 from dalitf_conformance.support.expect import expect_batches, expect_equal, refused_or_right
+from dalitf_conformance.support.kinds import KindCase, every_dataset_kind
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import cycled
+
+# The options that change which elements a program gets, or whether it can save its position.
+DATA_OPTIONS = {
+    name: attrgetter(name)
+    for name in (
+        "deterministic",
+        "experimental_distribute.auto_shard_policy",
+        "experimental_distribute.num_devices",
+        "experimental_external_state_policy",
+        "experimental_symbolic_checkpoint",
+    )
+}
 
 
 @requirement("GRAPH-011")
@@ -49,8 +64,28 @@ def test_python_operator(cpu_bridge: Bridge, consumer: str) -> None:
                 outputs = cpu_bridge.api.DALIIterator()(
                     pipeline, shapes=[(3, 2)], dtypes=[tf.int64]
                 )
-                actual = [tuple(session.run(outputs)) for _ in range(STEPS)]
+                actual = collect(tuple(session.run(outputs)) for _ in range(STEPS))
         else:
             inputs: dict[str, Dataset] | None = None if consumer == "dataset" else {}
             actual = cpu_bridge.take(cpu_bridge.dataset(pipeline, tf.int64, inputs=inputs), STEPS)
         expect_batches(actual, cycled(~SAMPLES, batch_size=3, steps=STEPS))
+
+
+@requirement("GRAPH-014")
+@every_dataset_kind
+def test_other_options_are_not_set_of(cpu_bridge: Bridge, kind: str) -> None:
+    """TensorFlow applies a dataset's options to the whole input pipeline of the program."""
+    dataset = KindCase(cpu_bridge, kind, [SAMPLES]).dataset()
+    for holder, options in (
+        ("dataset_options()", cpu_bridge.api.dataset_options()),
+        ("the dataset's options", dataset.options()),
+    ):
+        for name, read_option in DATA_OPTIONS.items():
+            expect_equal(read_option(options), read_option(tf.data.Options()), f"{holder}: {name}")
+
+
+@requirement("GRAPH-014")
+def test_options_are_not_shared(cpu_bridge: Bridge) -> None:
+    cpu_bridge.api.dataset_options().deterministic = False
+    for options in (cpu_bridge.api.dataset_options(), plain(cpu_bridge).options()):
+        expect_equal(options.deterministic, None, "deterministic, after a caller changed its copy")

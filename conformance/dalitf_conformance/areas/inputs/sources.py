@@ -56,6 +56,32 @@ class Collection:
         return map(self.make, range(LENGTH))
 
 
+@dataclass
+class Rewinding:
+    """Its own iterator, which `iter` rewinds. DALI's tutorial on external sources has this form."""
+
+    make: Callable[[int], Array]
+    position: int = 0
+
+    def __iter__(self) -> "Rewinding":
+        self.position = 0
+        return self
+
+    def __next__(self) -> Array:
+        self.position += 1
+        return within_length(self.make, self.position - 1)
+
+
+@dataclass
+class Indexable:
+    """It has no `__iter__`, so Python iterates over it by index."""
+
+    make: Callable[[int], Array]
+
+    def __getitem__(self, index: int) -> Array:
+        return self.make(range(LENGTH)[index])
+
+
 class Lookup:
     def __call__(self, info: Any) -> Array:
         return sample(info.idx_in_epoch)
@@ -72,8 +98,18 @@ SEQUENTIAL: dict[str, Callable[[Callable[[int], Array]], Any]] = {
     "iterator": lambda make: iter(Collection(make)),
     "generator": lambda make: generator_function(make)(),
     "generator_function": generator_function,
+    "rewinding": Rewinding,
+    "indexable": Indexable,
 }
-RESTARTABLE = ("list", "iterable", "generator_function")
+RESTARTABLE = ("list", "iterable", "generator_function", "rewinding", "indexable")
+
+# The same values, stored in other ways than a new C array.
+MEMORY_LAYOUTS: dict[str, Callable[[Array], Array]] = {
+    "fortran": np.asfortranarray,
+    "reversed": lambda array: array[::-1].copy()[::-1],
+    "strided": lambda array: array.repeat(2, axis=-1)[..., ::2],
+    "read_only": lambda array: np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape),
+}
 
 # Stateless callables, as the arguments of their external source.
 INDEXED: dict[str, dict[str, Any]] = {

@@ -2,9 +2,10 @@
 
 import pytest
 import tensorflow as tf
+from nvidia.dali import fn
 
 from dalitf_conformance.support.arrays import noise
-from dalitf_conformance.support.bridge import Bridge
+from dalitf_conformance.support.bridge import CPU, Bridge
 from dalitf_conformance.support.executors import Executor, needs_dynamic
 from dalitf_conformance.support.expect import expect_batches, refused_or_right
 from dalitf_conformance.support.inputs import (
@@ -111,3 +112,36 @@ def test_repeat_gives_epochs(cpu_bridge: Bridge) -> None:
     samples = noise("int64", (7, 2))
     dataset = echo(cpu_bridge, {"x": by_sample(cpu_bridge, samples)}, ["int64"], 2)
     expect_all(cpu_bridge, dataset.repeat(3), whole_batches(samples, batch_size=2) * 3)
+
+
+@requirement("INPUT-006")
+@cases("kind", ("input", "source"))
+def test_each_iterator_reads_new_data(bridge: Bridge, kind: str) -> None:
+    """The data changes between epochs, so a plugin must not keep what it has read."""
+    samples = noise("int64", (6, 2))
+    current = list(samples)
+    if kind == "input":
+        with tf.device(CPU.name):
+            spec = tf.TensorSpec(2, tf.int64)
+            generated = tf.data.Dataset.from_generator(current.__iter__, output_signature=spec)
+        dataset = echo(bridge, {"x": by_sample(bridge, generated)}, ["int64"], 2)
+    else:
+        pipeline = bridge.pipeline(lambda: fn.external_source(current, batch=False), 2)
+        dataset = bridge.dataset(pipeline, tf.int64, inputs={})
+    for epoch in range(3):
+        expect_all(bridge, dataset, whole_batches(samples + epoch, batch_size=2), f"epoch {epoch}")
+        current[:] = samples + epoch + 1
+
+
+@requirement("INPUT-001")
+@cases("mode", MODES)
+def test_input_that_can_be_read_only_once(bridge: Bridge, mode: str) -> None:
+    """A plugin that looks at the first element with an iterator of its own loses that element."""
+    samples = noise("int64", (10, 2))
+    stream = iter(samples)
+    with tf.device(CPU.name):
+        once = tf.data.Dataset.from_generator(
+            lambda: stream, output_signature=tf.TensorSpec(None, tf.int64)
+        )
+    dataset = echo(bridge, {"x": as_input(bridge, mode, once, 2)}, ["int64"], 2)
+    expect_all(bridge, dataset, whole_batches(samples, batch_size=2))

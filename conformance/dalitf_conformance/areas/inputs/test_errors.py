@@ -202,7 +202,7 @@ def test_error_at_any_depth_and_step(cpu_bridge: Bridge, mode: str) -> None:
         skipped = max(position - 20, 0)
         good = whole_batches(samples[skipped:position], batch_size=1)
         what = f"an error at sample {position}, {executor}"
-        expect_error_after(cpu_bridge, dataset.skip(skipped), good, what)
+        expect_error_after(cpu_bridge, dataset.skip(skipped), good, what, early=depth + 1)
 
 
 @requirement("INPUT-016")

@@ -9,7 +9,12 @@ from nvidia.dali import fn, types
 from dalitf_conformance.support.arrays import Array, noise
 from dalitf_conformance.support.bridge import Bridge, Dataset
 from dalitf_conformance.support.executors import Executor
-from dalitf_conformance.support.expect import expect_batches, refused, refused_or_right
+from dalitf_conformance.support.expect import (
+    expect_batches,
+    expect_equal,
+    refused,
+    refused_or_right,
+)
 from dalitf_conformance.support.inputs import (
     MODES,
     as_input,
@@ -17,6 +22,7 @@ from dalitf_conformance.support.inputs import (
     echo,
     expect_all,
     expect_echo,
+    split,
     whole_batches,
 )
 from dalitf_conformance.support.marks import cases, gpu_only, requirement
@@ -216,3 +222,44 @@ def test_plain_dataset_with_inputs_is_refused_or_right(bridge: Bridge) -> None:
     with refused_or_right():
         dataset = bridge.dataset(pipeline, tf.int64, input_datasets=inputs)
         expect_all(bridge, dataset, whole_batches(samples, batch_size=2))
+
+
+@requirement("INPUT-004")
+def test_one_pipeline_with_other_inputs(bridge: Bridge) -> None:
+    """The datasets differ only in their inputs' data, mode, type and layout."""
+
+    def graph() -> Any:
+        node = fn.external_source(name="x")
+        return fn.cast(node, dtype=types.INT64), fn.get_property(node, key="layout")
+
+    pipeline, iterators = bridge.pipeline(graph, 2), []
+    for mode, dtype, layout in (("sample", "int16", "HW"), ("batch", "uint8", "WH")):
+        samples = noise(dtype, (4, 2, 3))
+        inputs = {"x": as_input(bridge, mode, samples, 2, layout=layout)}
+        dataset = bridge.dataset(pipeline, (tf.int64, tf.uint8), inputs=inputs)
+        expected = [(batch.astype("int64"), spelled(layout)) for batch in split(samples, 2)]
+        iterators.append((bridge.iterate(dataset), expected, f"{dtype} by {mode}"))
+    for iterator, expected, what in iterators:
+        expect_batches(bridge.step(iterator, 3), expected, what)
+
+
+@requirement("INPUT-004")
+def test_dictionary_of_inputs_is_the_callers(bridge: Bridge) -> None:
+    """The plugin does not change it, and the caller may change it afterwards."""
+    samples = noise("int64", (4,))
+    inputs = {"x": by_sample(bridge, samples)}
+    before = dict(inputs)
+    pipeline = bridge.pipeline(
+        lambda: [fn.external_source(name="x"), fn.external_source([samples[:2]], cycle=True)], 2
+    )
+    with bridge.scope():
+        dataset = bridge.api.experimental.DALIDatasetWithInputs(
+            pipeline,
+            input_datasets=inputs,
+            output_dtypes=(tf.int64,) * 2,
+            batch_size=2,
+            device_id=bridge.device.id,
+        )
+    expect_equal(inputs, before, "input_datasets, after the dataset was made")
+    inputs["x"] = by_sample(bridge, -samples)
+    expect_all(bridge, dataset, [(batch, samples[:2]) for batch in split(samples, 2)])

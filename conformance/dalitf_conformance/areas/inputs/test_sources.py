@@ -1,5 +1,6 @@
 """An external source with `source=` behaves as it does in standalone DALI."""
 
+import itertools
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -19,6 +20,7 @@ from dalitf_conformance.support.inputs import (
     expect_all,
     expect_error_after,
     padded,
+    split,
     whole_batches,
 )
 from dalitf_conformance.support.marks import cases, gpu_only, requirement
@@ -165,6 +167,8 @@ def test_source_of_a_gpu_node(bridge: Bridge, kind: str) -> None:
         ("sample", "iterable", True),
         ("sample", "generator_function", True),
         ("batch", "generator_function", "quiet"),
+        ("batch", "rewinding", True),
+        ("sample", "rewinding", "quiet"),
         ("batch", "list", "no"),
         ("sample", "generator_function", False),
     ],
@@ -194,7 +198,23 @@ def test_source_with_num_outputs(bridge: Bridge, count: int) -> None:
         bridge.take(bridge.dataset(pipeline, (tf.int64,) * count, inputs={}), 1)
 
 
-@requirement("INPUT-020")
+@requirement("INPUT-024")
+def test_source_with_num_outputs_is_never_wrong(bridge: Bridge) -> None:
+    outputs = [noise("int64", (2,), seed) for seed in range(2)]
+    pipeline = bridge.pipeline(lambda: fn.external_source(lambda: outputs, num_outputs=2), 2)
+    with refused_or_right():
+        dataset = bridge.dataset(pipeline, (tf.int64,) * 2, inputs={})
+        expect_batches(bridge.take(dataset, 2), [tuple(outputs)] * 2)
+
+
+@requirement("INPUT-024")
+def test_cycle_raise_is_never_wrong(bridge: Bridge) -> None:
+    with refused_or_right():
+        dataset = sourced(bridge, **sequential("list", "batch", cycle="raise"))
+        expect_all(bridge, dataset, [(sources.batch(n),) for n in range(sources.LENGTH)])
+
+
+@requirement("INPUT-024")
 def test_source_batch_is_not_uniform(bridge: Bridge) -> None:
     batches = [[noise("int64", (extent,)) for extent in (1, 2, 3)]] * 4
     pipeline = bridge.pipeline(lambda: fn.pad(fn.external_source(batches)), 3)
@@ -234,3 +254,37 @@ def test_error_of_a_source(bridge: Bridge) -> None:
 
     good = [(sources.batch(index),) for index in range(5)]
     expect_error_after(bridge, sourced(bridge, source=source), good, "a source that raises")
+
+
+@requirement("INPUT-018")
+@cases("mode", MODES)
+def test_source_with_any_memory_layout(bridge: Bridge, mode: str) -> None:
+    """The layout changes from one array to the next."""
+    layouts = [*sources.MEMORY_LAYOUTS.values()] * BATCH_SIZE
+    arrays = noise("int64", (len(layouts), BATCH_SIZE, 4))
+    source = [store(array) for store, array in zip(layouts, arrays, strict=True)]
+    batches = list(arrays) if mode == "batch" else split(arrays, BATCH_SIZE)
+    dataset = sourced(bridge, source=source, batch=mode == "batch")
+    expect_all(bridge, dataset, [(batch,) for batch in batches])
+
+
+@requirement("INPUT-018")
+def test_source_is_still_in_its_pipeline(bridge: Bridge) -> None:
+    """A dataset must leave the caller's pipeline as it was."""
+    pipeline = bridge.pipeline(lambda: fn.external_source(sources.batch), BATCH_SIZE)
+    expected = [(sources.batch(index),) for index in range(3)]
+    expect_batches(bridge.take(bridge.dataset(pipeline, tf.int64, inputs={}), 3), expected)
+    expect_batches(standalone(pipeline, 3), expected, "the pipeline alone, after the dataset")
+
+
+@requirement("INPUT-019")
+def test_cycle_reads_each_epoch_again(bridge: Bridge) -> None:
+    """The source gives other data in each epoch, as one that shuffles does."""
+    epochs = itertools.count()
+
+    def source() -> Iterator[Array]:
+        first = 2 * next(epochs)
+        yield from map(sources.batch, (first, first + 1))
+
+    actual = bridge.take(sourced(bridge, source=source, cycle=True), 7)
+    expect_batches(actual, [(sources.batch(index),) for index in range(7)])

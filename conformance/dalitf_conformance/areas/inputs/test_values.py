@@ -113,9 +113,11 @@ def test_short_batches_under_declared_shapes(bridge: Bridge) -> None:
     pipeline = bridge.pipeline(lambda: fn.external_source(name="x"), 4)
     exact = bridge.dataset(pipeline, tf.int32, (None, 3, 1), inputs=inputs)
     expect_all(bridge, exact, [(batch,) for batch in split(samples, 4)])
+    *whole, short = [(batch[..., 0],) for batch in split(samples, 4)]
+    iterator = bridge.iterate(bridge.dataset(pipeline, tf.int32, (None, 3), inputs=inputs))
+    expect_batches(bridge.step(iterator, len(whole)), whole, "squeezed")
     with refused_or_right():
-        squeezed = bridge.dataset(pipeline, tf.int32, (None, 3), inputs=inputs)
-        expect_all(bridge, squeezed, [(batch[..., 0],) for batch in split(samples, 4)], "squeezed")
+        expect_batches(bridge.step(iterator, 2), [short], "the short batch, squeezed")
 
 
 @requirement("INPUT-003")
@@ -230,3 +232,18 @@ def test_input_from_another_dali_dataset(cpu_bridge: Bridge) -> None:
     inputs = {"x": cpu_bridge.api.experimental.Input(first.take(6), batch=True)}
     dataset = echo(cpu_bridge, inputs, ["int32"], 3)
     expect_all(cpu_bridge, dataset, cycled(samples, batch_size=3, steps=6))
+
+
+@requirement("INPUT-003")
+@cases("mode", MODES)
+def test_batch_of_empty_samples(cpu_bridge: Bridge, mode: str) -> None:
+    """The second batch has no elements at all, which must not be taken for the end."""
+    batches = [noise("float32", (2, rows, 4)) for rows in (3, 0, 1)]
+    samples = listed([sample for batch in batches for sample in batch])
+    pipeline = cpu_bridge.pipeline(lambda: fn.shapes(fn.external_source(name="x")), 2)
+    dataset = cpu_bridge.dataset(
+        pipeline, tf.int64, inputs={"x": as_input(cpu_bridge, mode, samples, 2)}
+    )
+    expect_all(
+        cpu_bridge, dataset, [(np.array([batch.shape[1:]] * 2, "int64"),) for batch in batches]
+    )

@@ -8,7 +8,7 @@ import tensorflow as tf
 from nvidia.dali import Pipeline
 
 from dalitf_conformance.support.arrays import Array, Batch
-from dalitf_conformance.support.bridge import Bridge
+from dalitf_conformance.support.bridge import Bridge, collect
 from dalitf_conformance.support.delivery import readers
 from dalitf_conformance.support.expect import expect_batches
 
@@ -42,7 +42,7 @@ def in_session(make_outputs: Callable[[], Any], steps: int) -> list[Batch]:
     with tf.Graph().as_default():
         outputs = make_outputs()
         with tf.compat.v1.Session() as session:
-            return [tuple(tf.nest.flatten(session.run(outputs))) for _ in range(steps)]
+            return collect(tuple(tf.nest.flatten(session.run(outputs))) for _ in range(steps))
 
 
 def run_op(

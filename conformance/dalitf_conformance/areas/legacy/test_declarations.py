@@ -13,6 +13,7 @@ from dalitf_conformance.support.expect import (
     refused_or_right,
 )
 from dalitf_conformance.support.marks import cases, requirement
+from dalitf_conformance.support.oracles import cycled
 
 WRONG_SHAPES = {
     "batch": (3, 3, 4),
@@ -60,8 +61,12 @@ def test_wrong_shape_in_one_of_many_outputs(bridge: Bridge) -> None:
 @requirement("LEGACY-005")
 def test_wrong_shape_at_a_late_step(bridge: Bridge) -> None:
     pipeline = readers(bridge, [numbered(10, (3,)) + numbered(2, (4,))], 2)
-    with refused("a sixth batch of shape (2, 4) declared as (2, 3)"):
-        run_op(bridge, pipeline, ["int64"], 6, shapes=[(2, 3)])
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        outputs = tuple(op(bridge, pipeline, ["int64"], shapes=[(2, 3)]))
+        expected = cycled(numbered(10, (3,)), batch_size=2, steps=5)
+        expect_batches([session.run(outputs) for _ in expected], expected)
+        with refused("a sixth batch of shape (2, 4) declared as (2, 3)"):
+            session.run(outputs)
 
 
 @requirement("LEGACY-005")

@@ -11,6 +11,7 @@ from dalitf_conformance.areas.legacy.running import (
     in_session,
     op,
     raw_op,
+    run_op,
 )
 from dalitf_conformance.support.arrays import Array, noise, numbered
 from dalitf_conformance.support.bridge import Bridge
@@ -101,3 +102,22 @@ def test_raw_sparse(cpu_bridge: Bridge) -> None:
 @requirement("LEGACY-009")
 def test_empty_sparse_output(cpu_bridge: Bridge) -> None:
     expect_outputs(cpu_bridge, [shaped("float32", [(0, 4)] * 2)], [True], 2)
+
+
+@requirement("LEGACY-002")
+def test_sparse_shape_gives_the_batch_size(cpu_bridge: Bridge) -> None:
+    samples = uneven("int32", 1)
+    pipeline = readers(cpu_bridge, [samples], 2)
+    actual = run_op(cpu_bridge, pipeline, ["int32"], 2, shapes=[(3,)], sparse=[True])
+    expect_batches(actual, [as_sparse(samples[:3]), as_sparse(samples[3:6])])
+
+
+@requirement("LEGACY-008")
+def test_argument_lists_are_the_callers(cpu_bridge: Bridge) -> None:
+    """A sparse output needs three entries in each list, but the caller's lists must not grow."""
+    arguments = {"shapes": [(), (2, 3)], "dtypes": [tf.int64] * 2, "sparse": [True]}
+    before = {name: list(value) for name, value in arguments.items()}
+    with tf.Graph().as_default(), cpu_bridge.scope():
+        pipeline = readers(cpu_bridge, [numbered(2, (3,))] * 2, 2)
+        cpu_bridge.api.DALIIterator()(pipeline, batch_size=2, device_id=None, **arguments)
+    expect_equal(arguments, before, "the arguments after the call")

@@ -1,27 +1,19 @@
 """The order of imports. Every other check has TensorFlow first, then DALI, then the plugin."""
 
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 from dalitf_conformance.areas.loader import programs
 from dalitf_conformance.areas.loader.layout import CURRENT, lay_out
+from dalitf_conformance.support.interpreter import run_in_new_interpreter
 from dalitf_conformance.support.marks import requirement, time_limit
 from dalitf_harness import context
 
 
 def expect_clean_run(program: str, argument: str) -> None:
-    ended = subprocess.run(
-        [sys.executable, "-m", programs.__name__, program, argument],
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
-    output = f"{ended.stdout[-500:]}{ended.stderr[-1500:]}"
+    ended = run_in_new_interpreter(programs, program, argument)
+    output = (ended.stdout[-500:] + ended.stderr[-1500:]).decode(errors="replace")
     assert ended.returncode == 0, f"exit status: expected 0, got {ended.returncode}\n{output}"
-    assert "batch: [[42, 42]]" in ended.stdout, f"expected the batch [[42, 42]], got\n{output}"
+    assert b"batch: [[42, 42]]" in ended.stdout, f"expected the batch [[42, 42]], got\n{output}"
 
 
 @requirement("LOAD-007")

@@ -13,6 +13,7 @@ from dalitf_conformance.support.delivery import delivering, dtypes_of, readers
 from dalitf_conformance.support.executors import Executor
 from dalitf_conformance.support.growth import expect_flat
 from dalitf_conformance.support.inputs import INPUT_MODES, fed
+from dalitf_conformance.support.kinds import KindCase
 from dalitf_conformance.support.marks import applies, cases, requirement
 
 SAMPLES = noise("float32", (5, 16, 16))
@@ -152,3 +153,16 @@ def test_no_leak_over_restores(cpu_bridge: Bridge) -> None:
             )
 
     _expect_flat_iterators(cpu_bridge, save_and_restore)
+
+
+@requirement("ROBUST-016")
+def test_no_leak_over_iterators_of_a_source(cpu_bridge: Bridge) -> None:
+    dataset = KindCase(cpu_bridge, "batched_source", [noise("float32", (5, 64, 64))]).dataset()
+    _expect_flat_iterators(cpu_bridge, lambda steps: cpu_bridge.take(dataset, steps))
+
+
+@requirement("ROBUST-015")
+def test_no_leak_over_steps_of_a_source(cpu_bridge: Bridge) -> None:
+    """A step of a Python source is slow, so this has few steps and large batches."""
+    iterator = iter(KindCase(cpu_bridge, "batched_source", [noise("uint8", (3, 65536))]).dataset())
+    expect_flat(meters(1 << 18), lambda: cpu_bridge.step(iterator, 20), "20 steps of 128 KiB")

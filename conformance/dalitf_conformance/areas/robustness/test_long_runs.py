@@ -13,6 +13,7 @@ from dalitf_conformance.support.delivery import delivering
 from dalitf_conformance.support.executors import Executor
 from dalitf_conformance.support.expect import expect_batches, expect_equal
 from dalitf_conformance.support.inputs import INPUT_MODES, fed
+from dalitf_conformance.support.kinds import KindCase, every_kind
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import cycled
 from dalitf_harness import context
@@ -77,3 +78,13 @@ def test_steps_are_silent(bridge: Bridge, folder: Path) -> None:
         with _output_to(folder / "output"):
             bridge.step(iterator, 20)
         expect_equal((folder / "output").read_bytes()[:200], b"", "the output of 20 steps")
+
+
+@requirement("ROBUST-017")
+@every_kind
+def test_steps_are_silent_of(bridge: Bridge, folder: Path, kind: str) -> None:
+    iterator = bridge.iterate(KindCase(bridge, kind, [SAMPLES]).dataset())
+    bridge.step(iterator, 4)
+    with _output_to(folder / "output"):
+        bridge.step(iterator, 6)
+    expect_equal((folder / "output").read_bytes()[:200], b"", "the output of 6 steps")

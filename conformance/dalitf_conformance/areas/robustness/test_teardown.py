@@ -1,10 +1,7 @@
 """Iterators, and what they were made from, are dropped at any point."""
 
 import gc
-import os
 import pickle
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 from dalitf_conformance.areas.robustness import unfinished
@@ -15,6 +12,7 @@ from dalitf_conformance.support.delivery import delivering
 from dalitf_conformance.support.executors import EXECUTORS, Executor
 from dalitf_conformance.support.expect import expect_batches
 from dalitf_conformance.support.inputs import INPUT_MODES, fed
+from dalitf_conformance.support.interpreter import run_in_new_interpreter
 from dalitf_conformance.support.marks import cases, requirement, time_limit
 from dalitf_conformance.support.oracles import cycled
 from dalitf_harness import context
@@ -86,13 +84,8 @@ def test_dropped_under_prefetch(cpu_bridge: Bridge) -> None:
 def test_alive_at_exit() -> None:
     """It needs a new interpreter: a forked child runs no destructors and exit handlers."""
     here = context.current()
-    ended = subprocess.run(
-        [sys.executable, "-m", unfinished.__name__],
-        input=pickle.dumps(context.Context(here.settings, here.scratch)),
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
-        capture_output=True,
-        check=False,
-    )
+    settings = pickle.dumps(context.Context(here.settings, here.scratch))
+    ended = run_in_new_interpreter(unfinished, stdin=settings)
     finished = unfinished.FINAL_MESSAGE.encode() in ended.stdout
     if ended.returncode or not finished:
         raise AssertionError(

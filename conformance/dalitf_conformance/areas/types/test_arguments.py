@@ -1,11 +1,12 @@
 """The forms in which types are declared."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 from nvidia.dali import types
 
+from dalitf_conformance.areas.types.structure import Labelled, expect_structured, types_in
 from dalitf_conformance.support.arrays import DTYPES, Array, noise
 from dalitf_conformance.support.bridge import Bridge, Dataset
 from dalitf_conformance.support.delivery import readers
@@ -19,12 +20,6 @@ from dalitf_conformance.support.expect import (
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import cycled
 
-
-class Labelled(NamedTuple):
-    image: Any
-    label: Any
-
-
 IMAGES, LABELS = noise("uint8", (5, 4, 3)), noise("int32", (5, 2))
 OTHER_FORMS = {
     "list": [tf.uint8, tf.int32],
@@ -35,20 +30,6 @@ OTHER_FORMS = {
     "dali": (types.UINT8, types.INT32),
 }
 NO_TYPES = {"none": None, "empty": (), "none-inside": (None,), "word": "pixels", "number": 2.5}
-
-
-def expect_structured(bridge: Bridge, dataset: Dataset, outputs: list[Array]) -> None:
-    """An element has the structure and types of `element_spec`, and the outputs as its leaves."""
-    with bridge.scope():
-        element = next(iter(dataset))
-    expect_equal(types_in(element), types_in(dataset.element_spec), "types of an element")
-    leaves = tuple(tensor.numpy() for tensor in tf.nest.flatten(element))
-    expect_batches([leaves], cycled(*outputs, batch_size=2, steps=1))
-
-
-def types_in(structure: Any) -> str:
-    """As text, because a named tuple equals a plain one."""
-    return repr(tf.nest.map_structure(lambda leaf: leaf.dtype, structure))
 
 
 @requirement("TYPE-007")

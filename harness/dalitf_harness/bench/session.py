@@ -7,13 +7,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dalitf_harness.bench.rounds import Candidate, time_workload
-from dalitf_harness.bench.table import lines_of
+from dalitf_harness.bench.table import lines_of, strategy_line
 from dalitf_harness.config.settings import Settings
 from dalitf_harness.isolation.child_process import CallFailed
 from dalitf_harness.subject.environment import describe_machine, with_imported_versions
 from dalitf_harness.subject.preflight import identify_subject
 from dalitf_harness.terminal.console import environment_heading
-from dalitf_harness.workloads.tasks import Task
+from dalitf_harness.workloads.tasks import STRATEGIES, Task
 from dalitf_reports.model.benchmark import BENCH_FORMAT, Benchmark
 from dalitf_reports.text import first_line
 
@@ -46,6 +46,8 @@ def measure(
     for task in tasks:
         workloads.append(time_workload(task, candidates, subject, rounds, seconds))
         say("\n".join(["", *lines_of(workloads[-1])]))
+        if task.consumer in STRATEGIES and (line := strategy_line(workloads)):
+            say(line)
     return Benchmark(
         bench_version=BENCH_FORMAT,
         device=subject.device,

@@ -4,6 +4,8 @@ import ctypes
 import threading
 import time
 import zlib
+from collections.abc import Callable
+from functools import partial
 
 import psutil
 
@@ -12,27 +14,37 @@ from dalitf_harness.host.gpus import call_driver
 from dalitf_harness.subject.loading import load_subject
 from dalitf_harness.workloads.batch_sources import PluginSource, StandaloneSource
 from dalitf_harness.workloads.tasks import Task
+from dalitf_harness.workloads.training import KerasFit
 
 # More than a pipeline's queues hold: batches that were made during the pause are not timed.
 _UNTIMED_BATCHES = 6
 _IDLE_LIMIT = 2.0
+_new_source: Callable[[], PluginSource | StandaloneSource]
 _source: PluginSource | StandaloneSource
+_restarts = False
+_fit: KerasFit | None = None
 _gpu_context: ctypes.c_void_p | None = None
 
 
 def start(task: Task, device: str, plugin: Settings | None) -> None:
-    global _source, _gpu_context
-    _source = (
-        PluginSource(task, device, load_subject(plugin).api)
+    global _new_source, _source, _restarts, _fit, _gpu_context
+    _new_source = (
+        partial(PluginSource, task, device, load_subject(plugin).api)
         if plugin
-        else StandaloneSource(task, device)
+        else partial(StandaloneSource, task, device)
     )
+    _source = _new_source()
+    _restarts = task.consumer == "fit"
+    if _restarts and isinstance(_source, PluginSource):
+        _fit = KerasFit(_source.dataset)
     if device == "gpu":
         _gpu_context = _primary_context()
 
 
 def fingerprints(count: int) -> list[str]:
-    batches = (_source.next_arrays() for _ in range(count))
+    """Of the next batches, or of the first ones for `fit`, which makes a new iterator each time."""
+    source = _new_source() if _restarts else _source
+    batches = (source.next_arrays() for _ in range(count))
     found = [
         " and ".join(f"{a.dtype}{list(a.shape)} (CRC {zlib.crc32(a.data):08x})" for a in batch)
         for batch in batches
@@ -42,6 +54,12 @@ def fingerprints(count: int) -> list[str]:
 
 
 def seconds_per_batch(count: int) -> float:
+    seconds = _time_fit(_fit, count) if _fit else _time_pulls(count)
+    _wait_until_idle()
+    return seconds / count
+
+
+def _time_pulls(count: int) -> float:
     pull = _source.pull
     with _source.scope():
         for _ in range(_UNTIMED_BATCHES):
@@ -51,9 +69,14 @@ def seconds_per_batch(count: int) -> float:
         for _ in range(count):
             pull()
         _synchronize()
-        seconds = time.perf_counter() - started
-    _wait_until_idle()
-    return seconds / count
+        return time.perf_counter() - started
+
+
+def _time_fit(fit: KerasFit, count: int) -> float:
+    step_ends: list[float] = []
+    with _source.scope():
+        fit.run(_UNTIMED_BATCHES + count, lambda: step_ends.append(time.perf_counter()))
+    return step_ends[-1] - step_ends[-1 - count]
 
 
 def _wait_until_idle() -> None:

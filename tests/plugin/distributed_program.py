@@ -1,0 +1,114 @@
+"""Reads shards through `distribute_pipeline` under each strategy, and fails if they are wrong.
+
+It is a program, because devices and clusters must be set up before TensorFlow runs an op. It splits
+the GPU into two logical devices if there is one, and otherwise the CPU.
+"""
+
+import json
+import multiprocessing
+import os
+import socket
+import sys
+
+import numpy as np
+import tensorflow as tf
+from numpy.testing import assert_equal
+from nvidia.dali import fn, pipeline_def
+
+from dalitf_reference.experimental import distribute_pipeline
+
+BATCH_SIZE = 2
+STEPS = 3
+DTYPES, SHAPES = (tf.float32, tf.float32), ((BATCH_SIZE, 1), (BATCH_SIZE, 1))
+
+
+@pipeline_def(batch_size=BATCH_SIZE, num_threads=1)
+def sharded(shard_id, num_shards, kind, fed=False):
+    """Sample n of a shard is `n * num_shards + shard_id`, with twice that as its label."""
+    if fed:
+        values = fn.external_source(name="values")
+    else:
+        values = fn.external_source(
+            lambda info: np.float32([info.idx_in_epoch * num_shards + shard_id]), batch=False
+        )
+    values = values.gpu() if kind == "GPU" else values
+    return values, values * 2
+
+
+def inputs_of(shard_id, num_shards):
+    numbers = tf.data.Dataset.range(BATCH_SIZE * STEPS * num_shards).shard(num_shards, shard_id)
+    return {"values": numbers.map(lambda number: tf.cast([number], tf.float32))}
+
+
+def expect_shards(strategy, kind, shard_ids):
+    def dataset(**options):
+        def pipeline_fn(**shard):
+            return sharded(**shard, kind=kind, fed=bool(options))
+
+        return distribute_pipeline(strategy, pipeline_fn, DTYPES, SHAPES, **options)
+
+    count = strategy.num_replicas_in_sync
+    expected = np.arange(STEPS * BATCH_SIZE * count).reshape(STEPS, BATCH_SIZE, count)
+    devices = [tf.DeviceSpec.from_string(name) for name in strategy.extended.worker_devices]
+    finite = list(dataset(input_datasets_fn=inputs_of))
+    assert_equal(len(finite), STEPS)
+    for element, wanted in zip(finite, expected, strict=True):
+        batches = [values for values, _ in strategy.experimental_local_results(element)]
+        assert_equal([batch.numpy()[:, 0] for batch in batches], list(wanted.T[shard_ids]))
+        for batch, device in zip(batches, devices, strict=True):
+            assert batch.backing_device.endswith(f"{kind}:{device.device_index}")
+
+    @tf.function(autograph=False)
+    def total(iterator):
+        sums = strategy.run(lambda values, _: tf.reduce_sum(values), next(iterator))
+        return strategy.reduce("SUM", sums, axis=None)
+
+    iterator = iter(dataset())
+    assert_equal([float(total(iterator)) for _ in range(STEPS)], list(expected.sum(axis=(1, 2))))
+
+    with strategy.scope():
+        unit = tf.keras.layers.Dense(1, use_bias=False, kernel_initializer="ones")
+        model = tf.keras.Sequential([tf.keras.Input([1]), unit])
+        model.compile(tf.keras.optimizers.SGD(0.0), loss="mae")
+    [loss] = model.fit(dataset(), steps_per_epoch=STEPS, verbose=0).history["loss"]
+    np.testing.assert_allclose(loss, expected.mean(), rtol=1e-6)
+
+
+def run(name, worker=0, ports=()):
+    kind = "GPU" if tf.config.list_physical_devices("GPU") else "CPU"
+    part = tf.config.LogicalDeviceConfiguration(memory_limit=256 if kind == "GPU" else None)
+    tf.config.set_logical_device_configuration(tf.config.list_physical_devices(kind)[0], [part] * 2)
+    if name == "one-device":
+        expect_shards(tf.distribute.OneDeviceStrategy(f"/{kind}:1"), kind, [0])
+    elif name == "mirrored":
+        devices, reduction = [f"/{kind}:0", f"/{kind}:1"], tf.distribute.ReductionToOneDevice()
+        expect_shards(tf.distribute.MirroredStrategy(devices, reduction), kind, [0, 1])
+    else:
+        cluster = {"worker": [f"localhost:{port}" for port in ports]}
+        task = {"type": "worker", "index": worker}
+        os.environ["TF_CONFIG"] = json.dumps({"cluster": cluster, "task": task})
+        experimental = tf.distribute.experimental
+        ring = experimental.CommunicationOptions(
+            implementation=experimental.CommunicationImplementation.RING
+        )
+        strategy = tf.distribute.MultiWorkerMirroredStrategy(communication_options=ring)
+        local = len(strategy.extended.worker_devices)
+        expect_shards(strategy, kind, [worker * local + number for number in range(local)])
+    print(f"{name} {worker}: right on the {kind}", flush=True)
+
+
+def free_ports():
+    with socket.create_server(("localhost", 0)) as a, socket.create_server(("localhost", 0)) as b:
+        return a.getsockname()[1], b.getsockname()[1]
+
+
+if __name__ == "__main__":
+    ports = free_ports()
+    cases = [("one-device",), ("mirrored",), ("multi-worker", 0, ports), ("multi-worker", 1, ports)]
+    fork = multiprocessing.get_context("fork")
+    processes = [fork.Process(target=run, args=case, daemon=True) for case in cases]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join(timeout=300)
+    sys.exit(any(process.exitcode != 0 for process in processes))

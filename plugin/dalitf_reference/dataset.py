@@ -92,7 +92,7 @@ class DALIDataset(_Handle):
         inputs = list(bound.by_name.values())
         with tf.device(bound.device) if bound.device else nullcontext():
             handle = OPS.dali_dataset(
-                [each.dataset._variant_tensor for each in inputs],
+                bound.handles(),
                 input_names=list(bound.by_name),
                 input_layouts=[each.layout or "" for each in inputs],
                 input_batched=[int(bool(each.batch)) for each in inputs],
@@ -113,9 +113,12 @@ class DALIDataset(_Handle):
             bare = _Handle(handle, spec, [each.dataset for each in inputs])
             configured = bare.with_options(dataset_options())
         super().__init__(configured._variant_tensor, spec, [configured])
+        self._has_inputs = bool(inputs)
 
     def __iter__(self) -> Any:
-        return FlatIterator(self) if tf.executing_eagerly() else super().__iter__()
+        if not tf.executing_eagerly():
+            return super().__iter__()
+        return FlatIterator(self, may_block=not self._has_inputs)
 
     def _bind_inputs(
         self, pipeline: Pipeline, input_datasets: Any, batch_size: int, device_id: int | None

@@ -1,6 +1,7 @@
-"""A faster eager iterator, which skips tf.data's Python code for nested elements.
+"""A faster iterator for datasets that are iterated in eager mode.
 
-With small batches that code takes longer than the op.
+It skips tf.data's Python code for nested elements, which takes longer than the op if batches are
+small. In a `tf.function` it also saves two switches between threads.
 """
 
 from typing import Any
@@ -8,26 +9,32 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.python.data.ops.iterator_ops import OwnedIterator
 from tensorflow.python.framework.ops import colocate_with
-from tensorflow.python.ops.gen_dataset_ops import iterator_get_next
+from tensorflow.python.ops.gen_dataset_ops import iterator_get_next, iterator_get_next_sync
 
 from dalitf_reference.signature import packed_like
 
 
 class FlatIterator(OwnedIterator):
-    """TensorFlow's own iterator, for elements that are flat tuples of tensors."""
+    """TensorFlow's own iterator, for elements that are flat tuples of tensors.
 
-    def __init__(self, dataset: tf.data.Dataset) -> None:
+    Args:
+        dataset: The dataset.
+        may_block: Whether a step may wait on one of TensorFlow's inter-op threads. With input
+            datasets that could deadlock, because their functions need those threads.
+    """
+
+    def __init__(self, dataset: tf.data.Dataset, may_block: bool = False) -> None:
         with colocate_with(dataset._variant_tensor):
             super().__init__(dataset)
+        self._may_block = may_block
 
-    def __next__(self) -> Any:
-        # The end is an error status, which an asynchronous op would report too late.
-        if not (tf.executing_eagerly() and tf.config.experimental.get_synchronous_execution()):
-            return super().__next__()
-        try:
-            tensors = iterator_get_next(
-                self._iterator_resource, self._flat_output_types, self._flat_output_shapes
-            )
-        except tf.errors.OutOfRangeError:
-            raise StopIteration from None
-        return packed_like(self.element_spec, tensors)
+    def _next_internal(self) -> Any:
+        arguments = self._iterator_resource, self._flat_output_types, self._flat_output_shapes
+        if tf.executing_eagerly():
+            # The end is an error status, which an asynchronous op would report too late.
+            if tf.config.experimental.get_synchronous_execution():
+                return packed_like(self.element_spec, iterator_get_next(*arguments))
+        elif self._may_block:
+            with colocate_with(self._iterator_resource):
+                return packed_like(self.element_spec, iterator_get_next_sync(*arguments))
+        return super()._next_internal()

@@ -35,8 +35,17 @@ class Input:
 @dataclass(frozen=True)
 class BoundInputs:
     by_name: dict[str, Input]
-    # The dataset's device, where TensorFlow would otherwise follow the host inputs of sources.
+    # The dataset's device, or None to leave the choice to TensorFlow.
     device: str | None = None
+
+    def handles(self) -> list[tf.Tensor]:
+        """The inputs of the op."""
+        handles = [each.dataset._variant_tensor for each in self.by_name.values()]
+        if tf.executing_eagerly() or not _is_gpu(self.device):
+            return handles
+        # A graph puts two connected dataset ops on one device, so another op goes between them.
+        with tf.device("/CPU:0"):
+            return [each if _is_gpu(each.device) else tf.identity(each) for each in handles]
 
 
 def bind_inputs(
@@ -64,11 +73,12 @@ def bind_inputs(
     # In the pipeline's order, so that a checkpoint does not depend on the dictionary's.
     inputs = {name: _complete(given[name], node) for name, node in placeholders.items()}
     sourced = [node for node in nodes if node.source is not None]
-    if not sourced:
-        return BoundInputs(inputs)
-    device = _current_device() or (
-        f"/GPU:{device_id or 0}" if has_gpu_outputs(pipeline) else "/CPU:0"
-    )
+    device = _current_device() if nodes else None
+    if sourced and not device:
+        device = f"/GPU:{device_id or 0}" if has_gpu_outputs(pipeline) else "/CPU:0"
+    if _is_gpu(device):
+        for each in inputs.values():
+            each.dataset = _without_copy_to_gpu(each.dataset)
     inputs.update({node.name: _from_source(node, batch_size) for node in sourced})
     return BoundInputs(inputs, device)
 
@@ -93,7 +103,7 @@ def _wrap(input_datasets: Any) -> dict[str, Input]:
 
 def _complete(given: Input, node: ExternalSourceNode) -> Input:
     return Input(
-        _without_copy_to_gpu(given.dataset),
+        given.dataset,
         layout=node.layout if given.layout is None else given.layout,
         batch=node.batch if given.batch is None else given.batch,
     )
@@ -108,10 +118,14 @@ def _without_copy_to_gpu(dataset: tf.data.Dataset) -> tf.data.Dataset:
     return dataset
 
 
-def _current_device() -> str:
-    """The device of an op that has CPU and GPU kernels. Empty in a graph without `tf.device`."""
+def _is_gpu(device: str | None) -> bool:
+    return bool(tf.DeviceSpec.from_string(device or "").device_type == "GPU")
+
+
+def _current_device() -> str | None:
+    """The device of an op that has CPU and GPU kernels. None in a graph without `tf.device`."""
     device: str = tf.raw_ops.ZerosLike(x=0.0).device
-    return device if tf.DeviceSpec.from_string(device).device_type else ""
+    return device if tf.DeviceSpec.from_string(device).device_type else None
 
 
 def _from_source(node: ExternalSourceNode, batch_size: int) -> Input:

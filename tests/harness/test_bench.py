@@ -1,9 +1,21 @@
+import subprocess
+import sys
+
 import pytest
 
+from dalitf_harness.workloads.tasks import TASKS
 from dalitf_reports.storage.benchmarks import decode_benchmark
 from harness.tool_runs import dalitf
 
 BRIEF = ("--rounds", "2", "--seconds", "0.001", "--out", "out")
+WITH_SMALL_BATCHES = """
+import dataclasses, sys
+from dalitf_harness.cli import main
+from dalitf_harness.workloads.tasks import TASKS
+
+TASKS.update({name: dataclasses.replace(task, shape=(1, 8, 8, 3)) for name, task in TASKS.items()})
+sys.exit(main())
+"""
 
 
 def bench(folder, *arguments, **variables):
@@ -18,13 +30,15 @@ def roles(workload):
     return [timing.role for timing in workload.timings]
 
 
-def test_every_workload_is_timed_against_the_floor(tmp_path):
-    ended = bench(tmp_path)
+def test_every_workload_is_timed_against_the_baseline_and_the_floor(tmp_path):
+    command = [sys.executable, "-c", WITH_SMALL_BATCHES, "bench", *BRIEF, "--plugin=reference"]
+    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stdout + ended.stderr
     workloads = saved(tmp_path).workloads
-    assert ended.code == 0, ended.output
-    assert [w.name for w in workloads] == ["images", "tiny", "input-samples", "input-batches"]
-    assert [roles(w) for w in workloads] == [["subject", "floor"]] * 4
+    assert [w.name for w in workloads] == list(TASKS)
+    assert {tuple(roles(w)) for w in workloads} == {("subject", "baseline", "floor")}
     assert {len(timing.rounds) for w in workloads for timing in w.timings} == {2}
+    assert ended.stdout.count("subject / subject in step-images") == 3
     assert dalitf(tmp_path, "report", "out", "--out", "report").code == 0
 
 

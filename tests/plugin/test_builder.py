@@ -63,10 +63,12 @@ def test_only_the_first_use_compiles_and_says_so(sources, compiler, capsys):
         lambda patch, sources: (sources / "op.h").write_text("// other"),
         lambda patch, sources: patch.setattr(tf, "__version__", "2.99.0"),
         lambda patch, sources: patch.setattr(nvidia.dali, "__version__", "9.0.0"),
+        lambda patch, sources: patch.setattr(tf.test, "is_built_with_cuda", lambda: False),
+        lambda patch, sources: patch.setattr(nvidia.dali, "__cuda_version__", 99),
         lambda patch, sources: patch.setenv("RELEASE", "2"),
         lambda patch, sources: patch.setenv("CXXFLAGS", "-g"),
     ],
-    ids=["source", "header", "tensorflow", "dali", "compiler", "flags"],
+    ids=["source", "header", "tensorflow", "dali", "cpu-wheel", "cuda", "compiler", "flags"],
 )
 def test_a_change_gets_a_build_of_its_own(sources, compiler, monkeypatch, change):
     before = builder.cached_library(sources)

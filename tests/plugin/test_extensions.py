@@ -72,6 +72,15 @@ def test_tensorflow_does_not_compute_in_shared_memory(dali_tf):
     assert_array_equal([negated() for _ in range(3)], [[-np.arange(1024)]] * 3)
 
 
+def test_a_step_with_inputs_does_not_occupy_an_inter_op_thread(dali_tf):
+    def op_types(dataset):
+        step = tf.function(iter(dataset).get_next, autograph=False)
+        return {op.type for op in step.get_concrete_function().graph.get_operations()}
+
+    assert "IteratorGetNextSync" in op_types(constant(dali_tf))
+    assert "IteratorGetNextSync" not in op_types(echo(dali_tf, Dataset.range(4)))
+
+
 def test_asynchronous_eager_mode_sees_the_end(dali_tf):
     dataset = echo(dali_tf, Dataset.range(9))
     with context.execution_mode(context.ASYNC):

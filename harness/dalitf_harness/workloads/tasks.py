@@ -85,7 +85,7 @@ class Task:
         return {"source": batches, "cycle": True, "no_copy": device == "cpu"}
 
 
-_IMAGES, _TINY, _INPUTS = (64, 224, 224, 3), (4, 4), (32, 64, 64, 3)
+_IMAGES, _TINY, _INPUTS = (256, 224, 224, 3), (4, 4), (32, 64, 64, 3)
 STEP_WITHOUT_STRATEGY = Task("step-images", _IMAGES, consumer="step")
 TASKS = {
     task.name: task
@@ -96,7 +96,7 @@ TASKS = {
         Task("step-jpeg", (32, 224, 224, 3), consumer="step", decodes_jpeg=True),
         *(Task(f"step-{strategy}", _IMAGES, consumer=strategy) for strategy in STRATEGIES),
         Task("fit", _IMAGES, consumer="fit"),
-        Task("images", _IMAGES),
+        Task("images", (64, 224, 224, 3)),
         Task("tiny", _TINY),
         Task("input-samples", _INPUTS, "samples"),
         Task("input-batches", _INPUTS, "batches"),

@@ -83,9 +83,13 @@ class LegacyOp : public tf::OpKernel {
   }
 
   void Compute(tf::OpKernelContext* context) override {
+    // Unlike an iterator's, this manager belongs to one step, whose batch would be lost.
+    tf::CancellationManager* const cancellation = context->cancellation_manager();
+    OP_REQUIRES(context, cancellation == nullptr || !cancellation->IsCancelled(),
+                Error(Code::kCancelled, "The step was cancelled"));
     std::vector<tf::Tensor> tensors;
     bool ended = false;
-    OP_REQUIRES_OK(context, prefetcher_->Next(context->cancellation_manager(), &tensors, &ended));
+    OP_REQUIRES_OK(context, prefetcher_->Next(cancellation, &tensors, &ended));
     // An op has no way to end, so it repeats the error that stopped its pipeline.
     OP_REQUIRES(context, !ended, prefetcher_->failure());
     for (size_t i = 0; i < tensors.size(); ++i) context->set_output(i, tensors[i]);

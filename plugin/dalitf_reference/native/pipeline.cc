@@ -12,9 +12,6 @@ constexpr int kMaxBatchSize = 1 << 24;
 constexpr int kMaxThreads = 4096;
 constexpr int kMaxDepth = 1024;
 
-// How many dropped batches may still be waiting for the GPU when the next one is taken.
-constexpr size_t kMaxLag = 4;
-
 Status CheckRange(const char* name, std::optional<int> value, int most) {
   if (!value || (*value >= 1 && *value <= most)) return Status();
   return Invalid(name, " must be between 1 and ", most, ", got ", *value);
@@ -96,8 +93,7 @@ Status Pipeline::Describe() {
 
 Status Pipeline::Run() { return FromDali(daliPipelineRun(handle())); }
 
-Status Pipeline::Pop(const Device& device, Results* results) {
-  if (device.releases) device.releases->WaitUntilAtMost(kMaxLag * output_devices_.size());
+Status Pipeline::Pop(Results* results) {
   daliPipelineOutputs_h outputs = nullptr;
   RETURN_IF_DALI_ERROR(daliPipelinePopOutputs(handle(), &outputs));
   results->handle.reset(outputs);

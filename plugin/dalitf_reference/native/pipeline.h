@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "device.h"
 #include "handles.h"
 #include "output.h"
 #include "status.h"
@@ -57,7 +56,7 @@ class Pipeline {
   // Starts one run, and returns at once.
   Status Run();
   // Waits until the oldest run is complete, on the GPU too, and returns its results.
-  Status Pop(const Device& device, Results* results);
+  Status Pop(Results* results);
 
   // The state that follows the last results popped.
   PipelineState State();

@@ -62,7 +62,7 @@ Status Prefetcher::Start(Snapshot snapshot) {
 }
 
 void Prefetcher::AddStepsWithoutInputs() {
-  if (inputs_ == nullptr && LacksSteps(depth_)) steps_.resize(depth_);
+  if (inputs_ == nullptr && LacksSteps(depth_ + 1)) steps_.resize(depth_ + 1);
 }
 
 bool Prefetcher::LacksSteps(size_t count) const {
@@ -75,8 +75,11 @@ bool Prefetcher::CanRead() const {
   return !demands_.empty() && LacksSteps(*std::max_element(demands_.begin(), demands_.end()));
 }
 
+// A batch that a consumer is about to take no longer counts, so DALI does not wait for the
+// handover.
 bool Prefetcher::CanStart() const {
-  return started_ < std::min(steps_.size(), depth_) && !(ready_ && ready_->is_fatal);
+  const size_t most = depth_ + (ready_ && was_awaited_);
+  return started_ < std::min(steps_.size(), most) && !(ready_ && ready_->is_fatal);
 }
 
 // Only one batch is finished ahead. Waiting for a second would delay the start of the next run.
@@ -132,6 +135,7 @@ void Prefetcher::RunPipeline() {
       Batch batch = runner_->Finish(step);
       lock.lock();
       ready_ = std::move(batch);
+      was_awaited_ = !demands_.empty();
     }
     is_running_ = false;
     if (ready_) wake_consumers_.notify_all();

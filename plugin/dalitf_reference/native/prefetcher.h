@@ -70,6 +70,7 @@ class Prefetcher {
   std::deque<Step> steps_;      // All that are not delivered, oldest first.
   size_t started_ = 0;          // How many of steps_ the runner has started.
   std::optional<Batch> ready_;  // The result of steps_.front().
+  bool was_awaited_ = false;    // Whether a consumer was in a call when ready_ was finished.
   Status failure_;
   std::vector<size_t> demands_;  // For each consumer in a call, the number of steps to read up to.
   std::optional<Clock::time_point> reading_since_;

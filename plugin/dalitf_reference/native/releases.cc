@@ -1,5 +1,6 @@
 #include "releases.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "tensorflow/core/public/version.h"
@@ -17,6 +18,9 @@ class StreamExecutor;
 
 namespace dalitf {
 namespace {
+
+// An idle iterator keeps at most this many dropped outputs.
+constexpr size_t kMaxDeferred = 8;
 
 // TensorFlow's threads keep running while the process exits and destroys DALI's pools.
 struct ExitGate {
@@ -38,22 +42,41 @@ struct ExitGate {
 }  // namespace
 
 void Releases::Defer(Owned<daliTensorList_h> list) {
-  ExitGate::Get();
   {
     const std::lock_guard lock(mutex_);
-    ++pending_;
+    deferred_.push_back(list.release());
+    if (!is_closed_ && deferred_.size() <= kMaxDeferred) return;
   }
-  events_->ThenExecute(stream_,
-                       [self = shared_from_this(), list = list.release()] { self->Release(list); });
+  Flush();
 }
 
-void Releases::Release(daliTensorList_h list) {
+void Releases::Flush() {
+  std::vector<daliTensorList_h> lists;
+  {
+    const std::lock_guard lock(mutex_);
+    lists.swap(deferred_);
+    pending_ += lists.size();
+  }
+  if (lists.empty()) return;
+  ExitGate::Get();
+  events_->ThenExecute(stream_, [self = shared_from_this(), lists] { self->Release(lists); });
+}
+
+void Releases::Close() {
+  {
+    const std::lock_guard lock(mutex_);
+    is_closed_ = true;
+  }
+  Flush();
+}
+
+void Releases::Release(const std::vector<daliTensorList_h>& lists) {
   {
     const std::lock_guard lock(ExitGate::Get().mutex);
-    if (!ExitGate::Get().closed) ReleaseHandle()(list);
+    if (!ExitGate::Get().closed) std::for_each(lists.begin(), lists.end(), ReleaseHandle());
   }
   const std::lock_guard lock(mutex_);
-  --pending_;
+  pending_ -= lists.size();
   released_.notify_all();
 }
 

@@ -8,6 +8,7 @@
 #include <condition_variable>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "handles.h"
 #include "status.h"
@@ -20,20 +21,29 @@ class Releases : public std::enable_shared_from_this<Releases> {
   Releases(tf::EventMgr* events, stream_executor::Stream* stream)
       : events_(events), stream_(stream) {}
 
-  // Releases the list when the stream has run all that is queued now. Returns at once.
+  // Releases the list when the stream has run all that is queued now, or later. A training step
+  // calls this, so it normally leaves the calls to CUDA to the next Flush.
   void Defer(Owned<daliTensorList_h> list);
+
+  // Queues the release of all deferred lists on the stream. Returns at once.
+  void Flush();
+
+  // No further Flush will come, so Defer must do that itself.
+  void Close();
 
   // Keeps a host that runs far ahead of its GPU from filling the GPU with dropped batches.
   void WaitUntilAtMost(size_t lists);
 
  private:
-  void Release(daliTensorList_h list);
+  void Release(const std::vector<daliTensorList_h>& lists);
 
   tf::EventMgr* const events_;
   stream_executor::Stream* const stream_;
   std::mutex mutex_;
   std::condition_variable released_;
-  size_t pending_ = 0;
+  std::vector<daliTensorList_h> deferred_;
+  size_t pending_ = 0;  // Queued on the stream.
+  bool is_closed_ = false;
 };
 
 }  // namespace dalitf

@@ -11,7 +11,14 @@ namespace {
 // the error in every run. Without a limit, ignore_errors() would never return.
 constexpr int kMaxRepeats = 100;
 
+// How many dropped batches may still be waiting for the GPU when the next one is finished.
+constexpr size_t kMaxLag = 4;
+
 }  // namespace
+
+Runner::~Runner() {
+  if (device_.releases) device_.releases->Close();
+}
 
 Status Runner::Build(const PipelineOptions& options, const std::vector<InputSpec>& inputs,
                      const std::vector<tf::DataType>& dtypes, const Device& device,
@@ -29,6 +36,7 @@ Status Runner::Build(const PipelineOptions& options, const std::vector<InputSpec
 }
 
 bool Runner::Start(Step* step) {
+  if (device_.releases) device_.releases->Flush();
   std::vector<Feeder::Prepared> prepared;
   if (step->error.ok()) step->error = feeder_.Prepare(step->inputs, device_, &prepared);
   if (step->error.ok()) {
@@ -50,8 +58,9 @@ Batch Runner::Finish(const Step& step) {
 }
 
 Status Runner::Collect(std::vector<tf::Tensor>* tensors, bool* is_fatal) {
+  if (device_.releases) device_.releases->WaitUntilAtMost(kMaxLag * dtypes_.size());
   Results results;
-  const Status popped = pipeline_.Pop(device_, &results);
+  const Status popped = pipeline_.Pop(&results);
   if (!popped.ok()) return OperatorFailed(popped, is_fatal);
   repeats_ = 0;
   for (size_t i = 0; i < dtypes_.size(); ++i) {

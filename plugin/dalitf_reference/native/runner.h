@@ -24,6 +24,8 @@ class Runner {
   // Makes tensors of a run's outputs, whose types are known to be the declared ones.
   using Convert = std::function<Status(const std::vector<Output>&, std::vector<tf::Tensor>*)>;
 
+  ~Runner();
+
   Status Build(const PipelineOptions& options, const std::vector<InputSpec>& inputs,
                const std::vector<tf::DataType>& dtypes, const Device& device, Convert convert);
 

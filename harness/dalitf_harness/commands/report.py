@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 
 from dalitf_harness.config.suite import known_faults
-from dalitf_reports.render.report import DEFAULT_FORMATS, FORMATS, write_report
+from dalitf_reports.compare.nights import read_nights
+from dalitf_reports.render.report import DEFAULT_FORMATS, FORMATS, write_history, write_report
 from dalitf_reports.storage.inputs import read_inputs
 
 
@@ -27,9 +28,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    inputs = read_inputs(args.runs)
-    inputs.print_remarks()
     formats = args.format or DEFAULT_FORMATS
-    for path in write_report(inputs.runs, inputs.benchmarks, args.out, formats, known_faults()):
-        print(path)
+    nights = read_nights(args.runs)
+    # A compact copy is made of every run, not only of the latest.
+    inputs = read_inputs(args.runs) if "compact" in formats else nights.latest
+    inputs.print_remarks()
+    history = write_history(nights, args.out, formats)
+    report = write_report(
+        inputs.runs, inputs.benchmarks, args.out, formats, known_faults(), has_history=bool(history)
+    )
+    print(*report, *history, sep="\n")
     return 0

@@ -86,7 +86,7 @@ def compare(old: Run, new: Run) -> Comparison:
         old,
         new,
         {kind: changes[kind] for kind in KINDS if kind in changes},
-        differences(_facts(old), _facts(new)),
+        differences(comparable_facts(old), comparable_facts(new)),
     )
 
 
@@ -133,8 +133,8 @@ def _whole_run_regressed(old: Run, new: Run) -> bool:
     return (worse and failed) or (new.problem is not None and old.problem is None)
 
 
-def _facts(run: Run) -> dict[str, str]:
-    # A compact copy has shortened paths, which are no change.
+def comparable_facts(run: Run) -> dict[str, str]:
+    """With paths shortened as in a compact copy, so that the copy equals its original."""
     facts = facts_of(compact(replace(run, results=())).environment) | {"Tier": run.tier}
     facts.pop("Command", None)
     return facts

@@ -41,10 +41,13 @@ def build_name(environment: Environment) -> str:
 
 
 def cell_of(run: Run) -> GridCell:
-    environment = run.environment
+    return grid_cell(run.environment, run.tier)
+
+
+def grid_cell(environment: Environment, tier: Tier) -> GridCell:
     return GridCell(
         subject=build_name(environment),
-        tier=run.tier,
+        tier=tier,
         dali=release(environment.dali) if environment.dali else "unknown",
         tensorflow=_minor(environment.tensorflow) or "unknown",
     )

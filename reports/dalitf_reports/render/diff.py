@@ -2,12 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from statistics import median
 
+from dalitf_reports.compare.benchmarks import SpeedChange
 from dalitf_reports.compare.diff import KINDS, Change, Comparison, Kind
 from dalitf_reports.model.categories import status_text
 from dalitf_reports.model.grid import grid_status_of
 from dalitf_reports.model.results import FAILURES, Result, Run
-from dalitf_reports.render.markup import fit_step_summary, inline, preformatted
+from dalitf_reports.render.markup import fit_step_summary, inline, preformatted, table
+from dalitf_reports.render.plots import duration
+from dalitf_reports.render.terminal import table_lines
 from dalitf_reports.text import first_line, pluralize
 
 _HEADINGS: dict[Kind, str] = {
@@ -38,6 +42,32 @@ def render_diff_markdown(comparisons: Sequence[Comparison], limit: int | None) -
             if lines := list(_lines(comparison, limit)):
                 blocks.append(preformatted("\n".join(lines)))
     return fit_step_summary(blocks, "The rest does not fit here: run `dalitf diff` to see it.")
+
+
+def render_speed_changes(changes: Sequence[SpeedChange], percent: float, *, markdown: bool) -> str:
+    rows = [("", "Cell", "Workload", "Old (spread)", "New (spread)", "New / old")]
+    for change in changes:
+        ratio = f"{median(change.new) / median(change.old):.2f}" if change.new else ""
+        names = (str(change.cell), first_line(change.workload))
+        rows.append(
+            ("SLOWER" * change.regressed, *names, _time(change.old), _time(change.new), ratio)
+        )
+    slower = sum(change.regressed for change in changes)
+    conclusion = (
+        f"{slower} of {pluralize(len(changes), 'workload')} became slower by more than "
+        f"{percent:g}% and the spread."
+    )
+    if markdown:
+        cells = [list(map(inline, row)) for row in rows]
+        blocks = ["## Benchmarks", f"**{conclusion}**", table(cells[0], cells[1:])]
+        return fit_step_summary(blocks, "Run `dalitf diff` to see the table.")
+    return "\n".join([*table_lines(rows), conclusion]) + "\n"
+
+
+def _time(rounds: Sequence[float]) -> str:
+    if not rounds:
+        return "no timing"
+    return f"{duration(median(rounds))} ({duration(min(rounds))} to {duration(max(rounds))})"
 
 
 def _title(comparison: Comparison) -> str:

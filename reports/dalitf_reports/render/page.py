@@ -25,7 +25,9 @@ _SCRIPTS = (
 )
 
 
-def render_page(runs: Sequence[Run], benchmarks: Sequence[Benchmark] = ()) -> str:
+def render_page(
+    runs: Sequence[Run], benchmarks: Sequence[Benchmark] = (), *, has_history: bool = False
+) -> str:
     style, script = _joined(_STYLES), _joined(_SCRIPTS)
     # Without a `<`, nothing in the data can end its element or open a comment.
     data = msgspec.json.encode(page_data(runs)).decode().replace("<", "\\u003c")
@@ -46,11 +48,18 @@ def render_page(runs: Sequence[Run], benchmarks: Sequence[Benchmark] = ()) -> st
         suites=sorted({item.environment.suite for item in runs}),
         latest=max((run.started[:10] for run in runs), default=""),
         benchmarks=[(title_of(benchmark), plots_of(benchmark)) for benchmark in benchmarks],
+        has_history=has_history,
         style=Markup(style),
         script=Markup(script),
         data=Markup(data),
         policy=f"default-src 'none'; style-src {_source(style)}; script-src {_source(script)}",
     )
+
+
+def static_page_settings(style_name: str) -> dict[str, str]:
+    """The `style` and `policy` of another page in the same design, which has no script."""
+    style = _joined(("page.css", style_name))
+    return {"style": Markup(style), "policy": f"default-src 'none'; style-src {_source(style)}"}
 
 
 def _joined(names: Sequence[str]) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from itertools import count
 from pathlib import Path
 
+from dalitf_reports.compare.nights import Nights
 from dalitf_reports.model.benchmark import Benchmark
 from dalitf_reports.model.cells import slugs
 from dalitf_reports.model.fault_states import with_faults
@@ -13,6 +14,7 @@ from dalitf_reports.model.grid import in_grid_order
 from dalitf_reports.model.known_faults import KnownFault
 from dalitf_reports.model.results import Result, Run
 from dalitf_reports.render.badge import render_badge
+from dalitf_reports.render.history import render_history_markdown, render_history_page
 from dalitf_reports.render.junit import render_junit_files
 from dalitf_reports.render.markdown import render_markdown
 from dalitf_reports.render.page import render_page
@@ -31,6 +33,8 @@ def write_report(
     folder: Path,
     formats: Collection[str] = DEFAULT_FORMATS,
     faults: Sequence[KnownFault] = (),
+    *,
+    has_history: bool = False,
 ) -> list[Path]:
     """Renders everything before it writes anything.
 
@@ -40,7 +44,7 @@ def write_report(
     runs = [with_faults(run, faults) for run in stored]
     files = {}
     if "html" in formats:
-        files["index.html"] = render_page(runs, benchmarks).encode()
+        files["index.html"] = render_page(runs, benchmarks, has_history=has_history).encode()
     if "markdown" in formats:
         files["summary.md"] = render_markdown(runs, benchmarks).encode()
     parts = render_junit_files(runs) if "junit" in formats and runs else []
@@ -72,6 +76,18 @@ def script_path(folder: Path, result: Result) -> Path:
     name = re.sub(r"[^A-Za-z0-9]+", "_", result.id)[:100].strip("_")
     digest = hashlib.sha256(result.id.encode(errors="replace")).hexdigest()[:6]
     return folder / SCRIPTS_NAME / f"{name}_{digest}.py"
+
+
+def write_history(nights: Nights, folder: Path, formats: Collection[str]) -> list[Path]:
+    """Writes nothing unless a cell or a benchmark has more than one night."""
+    files = {}
+    if nights.histories or nights.trends:
+        if "html" in formats:
+            files["history.html"] = render_history_page(nights.histories, nights.trends).encode()
+        if "markdown" in formats:
+            files["history.md"] = render_history_markdown(nights.histories, nights.trends).encode()
+    write_files(folder, files)
+    return [folder / name for name in files]
 
 
 def _junit_name(number: int) -> str:

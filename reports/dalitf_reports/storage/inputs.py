@@ -54,13 +54,24 @@ class Inputs:
 def read_inputs(paths: Iterable[Path]) -> Inputs:
     """Each path is a results file, a journal, a benchmark, a run's folder or a folder of those."""
     inputs = Inputs()
-    for path in paths:
-        before = len(inputs.found) + len(inputs.benchmarks)
-        for file in _walk(path, set()) if path.is_dir() else [path]:
-            _read(file, inputs, named=file == path)
-        if len(inputs.found) + len(inputs.benchmarks) == before:
-            raise InputError(f"{path}: holds no {RESULTS_NAME}, journal or benchmark")
+    for item in each_input(paths, inputs.remarks):
+        if isinstance(item, Benchmark):
+            inputs.benchmarks.append(item)
+        else:
+            inputs.found.append(item)
     return inputs
+
+
+def each_input(paths: Iterable[Path], remarks: list[str]) -> Iterator[RunFile | Benchmark]:
+    """As `read_inputs`, but reads one file at a time."""
+    for path in paths:
+        is_empty = True
+        for file in _walk(path, set()) if path.is_dir() else [path]:
+            if item := _read(file, remarks, named=file == path):
+                is_empty = False
+                yield item
+        if is_empty:
+            raise InputError(f"{path}: holds no {RESULTS_NAME}, journal or benchmark")
 
 
 def read_runs(paths: Iterable[Path]) -> Inputs:
@@ -94,27 +105,24 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
             yield entry
 
 
-def _read(path: Path, inputs: Inputs, *, named: bool) -> None:
+def _read(path: Path, remarks: list[str], *, named: bool) -> RunFile | Benchmark | None:
     if is_journal(path):
-        inputs.found.append(RunFile(path, load_run(path)))
-        return
+        return RunFile(path, load_run(path))
     data = read_unpacked(path)
     keys = top_level_keys(data, str(path))
     if path.name == BENCH_NAME or "bench_version" in (keys or ()):
-        inputs.benchmarks.append(decode_benchmark(data, str(path)))
-    elif named or path.name in _OWN_NAMES or keys is None or keys & {"schema_version", "verdict"}:
-        inputs.found.append(
-            RunFile(path, _with_true_verdict(decode_run(data, str(path)), path, inputs))
-        )
-    else:
-        inputs.remarks.append(f"{path}: left out: it is neither a run nor a benchmark")
+        return decode_benchmark(data, str(path))
+    if named or path.name in _OWN_NAMES or keys is None or keys & {"schema_version", "verdict"}:
+        return RunFile(path, _with_true_verdict(decode_run(data, str(path)), path, remarks))
+    remarks.append(f"{path}: left out: it is neither a run nor a benchmark")
+    return None
 
 
-def _with_true_verdict(run: Run, path: Path, inputs: Inputs) -> Run:
+def _with_true_verdict(run: Run, path: Path, remarks: list[str]) -> Run:
     """Lowers a stored verdict that is better than its results allow."""
     computed = decide(run.results, run.waivers, subset=run.subset, problem=run.problem)
     worst_first = get_args(Verdict)
     if worst_first.index(computed) >= worst_first.index(run.verdict):
         return run
-    inputs.remarks.append(f"{path}: says {run.verdict}, but its results give {computed}")
+    remarks.append(f"{path}: says {run.verdict}, but its results give {computed}")
     return replace(run, verdict=computed)

@@ -130,4 +130,6 @@ def _json_text(data: bytes, name: str) -> str:
                 lambda byte: f"\\\\x{ord(byte.group()) - 0xDC00:02x}",
                 data.decode("utf-8-sig", "surrogateescape"),
             )
+    if "\\ud" not in text and "\\uD" not in text:  # The usual case, and much faster.
+        return text
     return _LONE_SURROGATE.sub(lambda found: "\\" + found[1] if found[1] else found[0], text)

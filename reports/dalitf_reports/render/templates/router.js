@@ -24,7 +24,7 @@ function route(event) {
   for (const id of ["overview", "benchmarks"]) {
     document.getElementById(id)?.toggleAttribute("hidden", view.name !== id);
   }
-  for (const tab of document.querySelectorAll("nav a")) {
+  for (const tab of document.querySelectorAll("nav a[data-view]")) {
     tab.ariaCurrent = tab.dataset.view.split(" ").includes(view.name) ? "page" : null;
   }
   const linked = document.querySelector(".linked");

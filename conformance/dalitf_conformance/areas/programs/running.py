@@ -43,13 +43,11 @@ def shrunk(program: Program, fails: Callable[[Program], object]) -> Program:
 def _reduced(bridge: Bridge, programs: Sequence[Program], error: str) -> AssertionError:
     """The failure of the last program. Only a new process shows that a script fails by itself."""
 
-    here = partial(_error_of, bridge)
-
     def alone(program: Program) -> str:
         _announce(bridge, [program])
         return bridge.in_new_process(_error_of, program)
 
-    smallest = shrunk(programs[-1], here)
+    smallest = shrunk(programs[-1], partial(_error_of, bridge))
     confirmed = alone(smallest)
     if not confirmed and alone(programs[-1]):
         smallest = shrunk(programs[-1], alone)
@@ -61,12 +59,12 @@ def _reduced(bridge: Bridge, programs: Sequence[Program], error: str) -> Asserti
 
 
 def _error_of(bridge: Bridge, program: Program) -> str:
-    """Runs the very text that a failure hands to the user. Returns nothing if it passes."""
+    """Runs the very text that a failure hands to the user. The error is empty if it passes."""
     text = _announce(bridge, [program])
     # DALI's conditionals need the source in a file.
     path = context.current().scratch / f"program_{hashlib.sha256(text.encode()).hexdigest()}.py"
     path.write_text(text)
-    # A collection inside a source would make an iterator wait for its own thread.
+    # A garbage collection inside a source could make an iterator wait for its own thread.
     gc.disable()
     try:
         runpy.run_path(str(path))

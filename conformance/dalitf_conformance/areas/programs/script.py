@@ -71,8 +71,12 @@ def _feeds(program: Program) -> list[Feed]:
         elif choice not in fed:
             count = 7
         else:
-            # The feeds differ in length, and samples are left over that fill no batch.
-            batches = program.one("length").size + 2 * ((position + program.seed) % len(choices))
+            batches = program.one("length").size
+            if not program.one("cycle").code:
+                batches += 2 * ((position + program.seed) % len(choices))  # Any may end first.
+            elif "can_cycle" not in choice.has:
+                batches = STEPS  # It must not end before the others have cycled.
+            # Some samples are left over that fill no batch.
             count = batches if batched else batches * size + size - 1
         dtype = program.one("types").code.split()[position]
         feeds.append(Feed(choice, position, dtype, batched, count))

@@ -1,3 +1,4 @@
+import json
 import resource
 from pathlib import Path
 
@@ -39,6 +40,14 @@ def test_large_checks_are_left_out_where_memory_is_short(toy):
     assert toy.run(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, limit)) == 0
     assert "memory" in toy.report["environment"]["lacks"]
     assert {"shapes.large[0]", "shapes.large[1]"} <= toy.ids("not_applicable")
+
+
+def test_a_worker_starts_with_its_slow_checks(toy):
+    assert toy.run() == 0
+    lines = (toy.out / "journal.jsonl").read_text().splitlines()
+    order = [event["result"]["id"] for event in map(json.loads, lines) if "result" in event]
+    assert set(order[:2]) == {"shapes.large[0]", "shapes.large[1]"}
+    assert set(order[2:4]) == {"shapes.server", "shapes.noted"}
 
 
 def test_large_checks_run_one_at_a_time(toy):

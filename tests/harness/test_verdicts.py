@@ -50,6 +50,16 @@ def test_a_local_waiver_earns_no_certificate_and_excuses_no_property(toy, plan, 
     assert ("'mine' names this check, but" in toy.output) == (verdict == "not_conformant")
 
 
+def test_waived_exceptions_share_a_process_unless_that_changes_them(toy):
+    waiver = LOCAL_WAIVER.format(check="types.call[1*]").replace("expected 1", "expected 1|pid")
+    (toy.folder / "w.toml").write_text(waiver)
+    options = ("--only=types.call[1*]", "--waivers=w.toml")
+    assert toy.run("*=show_pid", *options) == 0
+    assert len({result["message"] for result in toy.results.values()}) == 1
+    assert toy.run("*=differs_when_reused", *options) == 0
+    assert {result["message"] for result in toy.results.values()} == {"expected 1, got 2"}
+
+
 def test_waivers_that_are_not_needed_are_pointed_out(toy):
     (toy.folder / "w.toml").write_text(LOCAL_WAIVER.format(check="types.typo"))
     assert toy.run("", "--waivers", "w.toml", "--draft-waivers", "d.toml") == 0

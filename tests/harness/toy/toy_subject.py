@@ -120,6 +120,7 @@ ACTIONS = {
     "skip": skip,
     "daemon": lambda: subprocess.Popen(["sleep", "1000"], start_new_session=True),
     "when_reused": lambda: len(calls) > 1 and wrong(),
+    "differs_when_reused": lambda: wrong("damaged") if len(calls) > 1 else wrong(),
     "odd_text": lambda: wrong("\udcff \x1b[2J <script>"),
     "full_disk": lambda: Path("/dev/full").write_text("x"),
     "slow": lambda: time.sleep(0.1),

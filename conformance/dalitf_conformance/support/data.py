@@ -20,7 +20,11 @@ def cached_folder(name: str, fill: Callable[[Path], object]) -> Path:
     if not folder.exists():
         draft = Path(tempfile.mkdtemp(dir=folder.parent))
         fill(draft)
-        draft.rename(folder)
+        try:
+            draft.rename(folder)
+        except OSError:
+            if not folder.is_dir():  # Another process may have written it meanwhile.
+                raise
     return folder
 
 

@@ -1,4 +1,8 @@
+import subprocess
+
 import pytest
+
+from dalitf_harness.isolation.processes import process_tree
 
 FAULTS = {
     "abort": ("crashed", "SIGABRT, after printing:\nwhat(): last words"),
@@ -71,6 +75,13 @@ def test_misuse_of_inherited_descriptors_costs_one_check_at_most(toy, jobs):
     assert toy.results.keys() - toy.ids("passed") == {"types.call[4]", "types.future"}
     assert "closed or changed a file descriptor" in toy.results["types.call[4]"]["message"]
     assert "plugin: started" not in (toy.out / "pytest.log").read_text()
+
+
+def test_the_clock_follows_a_childs_own_processes():
+    command = ["sh", "-c", "exec 3<&0; cat <&3 & echo $!; wait"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as shell:
+        started = int(shell.stdout.readline())
+        assert process_tree(shell.pid) == [shell.pid, started]
 
 
 def test_a_full_disk_is_not_the_subjects_fault(toy):

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from dalitf_harness.isolation.processes import descendants
+from dalitf_harness.isolation.processes import process_tree
 
 TICK = 0.25
 _CALIBRATION_SECONDS = 0.02
@@ -51,7 +51,7 @@ class Clock:
     def _thread_times(self) -> dict[str, tuple[float, float]]:
         """Each thread's seconds of running and of waiting for a core, if the kernel gives them."""
         found = {}
-        for pid in (self._pid, *(process.pid for process in descendants(self._pid))):
+        for pid in process_tree(self._pid):
             with suppress(OSError):
                 for thread in Path(f"/proc/{pid}/task").iterdir():
                     with suppress(OSError, ValueError):

@@ -4,6 +4,7 @@ import ctypes
 import os
 import signal
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -26,6 +27,19 @@ def descendants(pid: int) -> list[psutil.Process]:
         return psutil.Process(pid).children(recursive=True)
     except psutil.Error:
         return []
+
+
+def process_tree(pid: int) -> list[int]:
+    """A process and its descendants. Where the kernel lists children, it reads no other process."""
+    if not Path("/proc/thread-self/children").exists():
+        return [pid, *(process.pid for process in descendants(pid))]
+    tree = [pid]
+    for parent in tree:
+        with suppress(OSError):
+            for thread in Path(f"/proc/{parent}/task").iterdir():
+                with suppress(OSError):
+                    tree += map(int, (thread / "children").read_bytes().split())
+    return tree
 
 
 def kill_descendants() -> None:

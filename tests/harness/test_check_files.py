@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from dalitf_harness.pipeline_check.notebook import read_notebook
 from harness.tool_runs import dalitf, python
 
 FILES = Path(__file__).with_name("training_files")
@@ -113,6 +114,25 @@ def test_a_declaration_that_needs_a_change_is_not_called_ok(folder):
     assert_declaration_runs(folder, "holders.py", output, (2, 3))
 
 
+def test_the_arguments_that_are_offered_after_a_guess_work(folder):
+    command = "generators.py:batches_of_eight"
+    check(folder, command, 3, "batch_size=4 is a guess. Give yours with --arg batch_size=VALUE")
+    output = check(folder, f"{command} --arg batch_size=8", 0)
+    assert_declaration_runs(folder, "generators.py", output, (8, 2))
+    command = "session.py:shuffled --arg batch_size"
+    check(folder, f"{command}=BATCH_SIZE", 3, "write --arg batch_size:=BATCH_SIZE")
+    check(folder, f"{command}:=BATCH_SIZE", 0, "((3, 3),)")
+
+
+def test_a_notebook_saved_on_windows_reads_the_same_and_a_damaged_one_is_named(folder):
+    path = folder / "notebooks/flowers.ipynb"
+    clean, text = read_notebook(path), path.read_text()
+    path.write_text(text.replace("\\n", "\\r\\n"), encoding="utf-8-sig", newline="\r\n")
+    assert read_notebook(path) == clean
+    path.write_text(text[:100])
+    check(folder, "notebooks/flowers.ipynb:data", 2, "is not a Jupyter notebook")
+
+
 def test_the_files_own_declaration_is_tried(folder):
     command = "holders.py:input_fn --arg dtype=tf.float32"
     check(folder, command, 1, "own declaration, at holders.py:51, fails", "=(tf.int32,)")
@@ -132,11 +152,8 @@ def test_input_datasets_are_compared_and_their_known_faults_named(folder):
         ("classes.py:Common", 2, "name a class derived from it: Train"),
         ("classes.py:Switchable --arg device_id=0", 3, "needs a GPU"),
         ("guarded.py:needs_main", 3, "Code was not run, first at guarded.py:"),
-        ("generators.py:batches_of_eight", 3, "batch_size=4 is a guess"),
         ("generators.py:unseeded", 0, "source-buffer-not-copied"),
-        ("session.py:shuffled --arg batch_size=BATCH_SIZE", 3, "--arg batch_size:=BATCH_SIZE"),
         ("'holders.py:rows(nothing)'", 2, "name 'nothing' is not defined"),
-        ("README.md:x", 2, "is not Python"),
     ],
 )
 def test_what_check_cannot_know_is_no_fault(folder, command, code, words):

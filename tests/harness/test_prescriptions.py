@@ -101,7 +101,7 @@ def test_cuda_headers_are_downloaded_only_if_none_are_there(install, monkeypatch
     site = install("tensorflow-cpu==2.18.1", "nvidia-dali-cuda120==2.4.0")
     monkeypatch.setattr(remedies, "module_folder", lambda name: site / name)
     monkeypatch.setenv("CUDA_HOME", str(site / "cuda"))
-    assert "nvidia-cuda-runtime-cu12" in remedies.build_plugin()[-1]
+    assert "nvidia-cuda-runtime==" in remedies.build_plugin()[-1]
     assert "CUDA's headers" in remedies.build_advice()
     (site / "cuda/include/crt").mkdir(parents=True)
     for name in ("cuda_runtime_api.h", "crt/host_defines.h"):

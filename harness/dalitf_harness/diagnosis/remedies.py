@@ -17,8 +17,8 @@ from dalitf_reports.model.catalogue import release
 
 _BUILD_FLAGS = ("--force-reinstall", "--no-deps", "--no-build-isolation", "--no-cache-dir")
 _CUDA_HEADERS = ("include/cuda_runtime_api.h", "include/crt/host_defines.h")
-# One has each of those headers. The plugin links no CUDA library, so they serve every flavour.
-_HEADER_PACKAGES = ("nvidia-cuda-runtime-cu12", "nvidia-cuda-nvcc-cu12")
+# The plugin links no CUDA library, so these headers serve every flavour.
+HEADER_PACKAGES = ("nvidia-cuda-runtime==13.0.*", "nvidia-cuda-crt==13.0.*")
 _DEFAULT_CUDA_HOME = "/usr/local/cuda"
 
 
@@ -92,8 +92,8 @@ def _build_command(plugin: Package) -> str:
     if home := _cuda_home():
         return _installer("install", arguments, f"CUDA_HOME={shlex.quote(str(home))} ")
     # Outside the environment, the packages cannot conflict with those that it has.
-    download = f"{install('--no-deps', *_HEADER_PACKAGES)} --target $cuda"
-    variables = "CUDA_HOME=$cuda/nvidia/cuda_runtime CPATH=$cuda/nvidia/cuda_nvcc/include "
+    download = f"{install('--no-deps', *HEADER_PACKAGES)} --target $cuda"
+    variables = "CUDA_HOME=$cuda/nvidia/cu13 "
     return f"cuda=$(mktemp -d) && {download} && {_installer('install', arguments, variables)}"
 
 

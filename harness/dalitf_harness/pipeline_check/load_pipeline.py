@@ -79,6 +79,7 @@ def load_pipeline(
     pipeline = _find(resolution, file)
     _define_graph(pipeline, target)
     interception.choose_device(pipeline)
+    interception.as_written = True  # A pipeline that is made later is not the one being checked.
     construction = interception.construction_of(pipeline)
     unreachable = _pass_adjusted(resolution, construction.adjusted)
     if not (target.notebook and target.notebook.omitted_lines):

@@ -15,7 +15,7 @@ from typing import Any
 from nvidia.dali import Pipeline
 from nvidia.dali.data_node import DataNode
 
-from dalitf_harness.pipeline_check.arguments import IMPORTS, arguments_for
+from dalitf_harness.pipeline_check.arguments import DEFAULTS, IMPORTS, arguments_for
 from dalitf_harness.pipeline_check.interception import Interception, Stopped
 from dalitf_harness.pipeline_check.parameters import Parameters, is_pipeline_def, parameters_of
 from dalitf_harness.pipeline_check.target import EVALUATED_CODE, PipelineTarget
@@ -149,7 +149,10 @@ class Resolution:
 
     def _reject_unused_arguments(self) -> None:
         known = list(dict.fromkeys(name for call in self.calls for name in call.parameters.names))
-        unused = [n for n in self.target.arguments if n not in {*known, *self._used_arguments()}]
+        # A Pipeline that the file leaves without a batch size, for example, gets the user's.
+        adjusted = [name for each in self.interception.constructions for name in each.adjusted]
+        used = {*known, *self._used_arguments(), *(DEFAULTS.keys() & adjusted)}
+        unused = [name for name in self.target.arguments if name not in used]
         if not unused or any(call.parameters.takes_any for call in self.calls):
             return
         if not self.calls:

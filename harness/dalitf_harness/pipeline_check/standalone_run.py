@@ -117,7 +117,8 @@ def _at_start(pipeline: Pipeline, target: PipelineTarget, has_sources: bool) -> 
         return pipeline
     if has_sources:
         raise InputError(f"{target.name} has already read from its sources: remove its run() call")
-    copy = Pipeline.deserialize(pipeline.serialize(), **_options(pipeline))
+    options = {name: value for name, value in _options(pipeline).items() if value is not None}
+    copy = Pipeline.deserialize(pipeline.serialize(), **options)
     copy.build()
     return copy
 

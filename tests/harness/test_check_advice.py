@@ -85,9 +85,13 @@ def check(tmp_path):
 
 @pytest.mark.parametrize("name", ADVICE)
 def test_advice_on_the_outputs(check, name):
-    words, wrong, right = ADVICE[name]
+    words, wrong, _ = ADVICE[name]
     check({**NO_SHARDS, "OUTPUTS": wrong}, 1, *words)
-    check({**NO_SHARDS, "OUTPUTS": right}, 0, "this declaration fits", "same bytes")
+
+
+def test_the_outputs_pass_after_the_advice(check):
+    outputs = ", ".join(right for *_, right in ADVICE.values())
+    check({**NO_SHARDS, "OUTPUTS": outputs}, 0, "ok       this declaration fits", "same bytes")
 
 
 def test_advice_on_a_source_that_shuffles(check):

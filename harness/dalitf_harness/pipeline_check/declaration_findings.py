@@ -34,7 +34,9 @@ def suggest_declaration(runner: PipelineRunner, run: StandaloneRun) -> Finding:
         )
     remarks = ["Its batch_size, num_threads and device_id override the pipeline's."]
     if runner.settings.module != STOCK_MODULE and b"plugin.tf" in runner.target.source:
-        remarks.append(f"Remove the file's import of {STOCK_MODULE}: two plugins cannot be loaded.")
+        remarks.append(
+            f"In the file too, import {runner.settings.module} in place of {STOCK_MODULE}."
+        )
     advice = ["", code, "", *remarks]
     return Finding("ok", "this declaration fits the batches seen:", "\n".join(advice))
 

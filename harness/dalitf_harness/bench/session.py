@@ -26,8 +26,12 @@ def measure(
     rounds: int,
     seconds: float,
     say: Callable[[str], None],
+    save: Callable[[Benchmark], None] = lambda _: None,
 ) -> Benchmark:
-    """Raises CallFailed if the subject does not load. A baseline that fails is skipped."""
+    """Times the tasks, and calls `save` with the results so far after each.
+
+    Raises CallFailed if the subject does not load. A baseline that does not load is skipped.
+    """
     started = datetime.now(timezone.utc).isoformat(timespec="seconds")
     environment = with_imported_versions(describe_machine(subject))
     environment = replace(environment, plugin=identify_subject(subject))
@@ -42,20 +46,22 @@ def measure(
             environment = replace(environment, notes=(*environment.notes, note))
     say("\n".join([environment_heading(environment), *environment.notes]))
     say(f"Time per batch on the {subject.device.upper()}: the median of {rounds} rounds (spread)")
-    workloads = []
-    for task in tasks:
-        workloads.append(time_workload(task, candidates, subject, rounds, seconds))
-        say("\n".join(["", *lines_of(workloads[-1])]))
-        if task.consumer in STRATEGIES and (line := strategy_line(workloads)):
-            say(line)
-    return Benchmark(
+    benchmark = Benchmark(
         bench_version=BENCH_FORMAT,
         device=subject.device,
         started=started,
         environment=environment,
         baseline=baseline_plugin,
-        workloads=tuple(workloads),
+        workloads=(),
     )
+    for task in tasks:
+        workload = time_workload(task, candidates, subject, rounds, seconds)
+        benchmark = replace(benchmark, workloads=(*benchmark.workloads, workload))
+        save(benchmark)
+        say("\n".join(["", *lines_of(workload)]))
+        if task.consumer in STRATEGIES and (line := strategy_line(benchmark.workloads)):
+            say(line)
+    return benchmark
 
 
 def _name(settings: Settings) -> str:

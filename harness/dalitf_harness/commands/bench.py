@@ -81,13 +81,13 @@ def execute(args: argparse.Namespace) -> int:
             rounds=args.rounds,
             seconds=args.seconds,
             say=lambda text: console.print(printable(text)),
+            save=lambda so_far: write_files(args.out, {BENCH_NAME: encode_benchmark(so_far)}),
         )
     except CallFailed as failure:
         console.print(
             printable(f"The plugin does not load: {explain_load_failure(failure.outcome, subject)}")
         )
         return 1
-    write_files(args.out, {BENCH_NAME: encode_benchmark(benchmark)})
     console.print(printable(f"\nResults: {args.out / BENCH_NAME}"))
     return _exit_code(benchmark, baseline_required=bool(baseline and args.baseline))
 

@@ -1,5 +1,7 @@
 """Properties are seeded, and their failures are shrunk."""
 
+import importlib
+
 import pytest
 from hypothesis import strategies as st
 
@@ -37,6 +39,19 @@ def is_short(case):
 
 def test_a_seed_decides_the_cases():
     assert tried(seed=1) == tried(seed=1) != tried(seed=2)
+
+
+def test_imported_modules_do_not_change_the_cases(monkeypatch, tmp_path_factory):
+    def texts():
+        seen = []
+        ForAll(Settings())(st.text(), seen.append, examples=200)
+        return seen
+
+    before, folder = texts(), tmp_path_factory.mktemp("modules")
+    (folder / "new_constants.py").write_text(f"WORDS = {[f'word{n}' for n in range(99)]}")
+    monkeypatch.syspath_prepend(folder)
+    importlib.import_module("new_constants")
+    assert texts() == before
 
 
 def test_depth_multiplies_the_cases():

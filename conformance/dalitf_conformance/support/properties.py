@@ -1,12 +1,12 @@
 """Runs seeded Hypothesis properties. The harness is told each case before it runs."""
 
+import os
+import sys
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import hypothesis
 from hypothesis import HealthCheck, Phase
-from hypothesis.configuration import set_hypothesis_home_dir
-from hypothesis.internal.conjecture import providers
 from hypothesis.strategies import SearchStrategy
 
 from dalitf_harness import context
@@ -15,15 +15,16 @@ from dalitf_harness.config.settings import Settings
 T = TypeVar("T")
 _SHRINKING_TRIES = 100
 
-# Hypothesis mixes in constants from whichever modules are imported, so `--only` would change the
-# cases that a seed gives. It has no setting for this.
-if hasattr(providers, "_get_local_constants"):
-    providers._get_local_constants = providers.Constants  # type: ignore[attr-defined]
+# Newer releases of Hypothesis mix in constants from whichever modules are imported, so `--only`
+# would change the cases that a seed gives. They have no setting for this.
+_PROVIDERS: Any = sys.modules.get("hypothesis.internal.conjecture.providers")
+if hasattr(_PROVIDERS, "_get_local_constants") and hasattr(_PROVIDERS, "Constants"):
+    _PROVIDERS._get_local_constants = _PROVIDERS.Constants
 
 
 class ForAll:
     def __init__(self, settings: Settings) -> None:
-        set_hypothesis_home_dir(context.current().scratch / "hypothesis")
+        os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = str(context.current().scratch / "hypothesis")
         self.seed = settings.seed
         self._depth = settings.depth
 

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from msgspec import Struct
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from dalitf_reports.errors import InputError
@@ -14,10 +15,15 @@ from dalitf_reports.text import first_line
 NIGHTLY = "nightly"
 DEVICES = ("cpu", "gpu")
 BUILT_IN_PLUGINS = ("nvidia", "reference")
+USUAL_TENSORFLOW, CPU_TENSORFLOW = "tensorflow", "tensorflow-cpu"
+USUAL_DALI = "nvidia-dali-cuda120"
 
 
 class Cell(Struct, frozen=True, kw_only=True):
-    """Cells that differ only in what `dalitf run` is told share one `environment`."""
+    """Cells that differ only in what `dalitf run` is told share one `environment`.
+
+    A cell that is `by_name_only` is left out where the user names no cells.
+    """
 
     name: str = ""
     environment: str = ""
@@ -29,6 +35,9 @@ class Cell(Struct, frozen=True, kw_only=True):
     plugin_package: str = ""
     plugin_dir: str = ""
     label: str = ""
+    tensorflow_distribution: str = USUAL_TENSORFLOW
+    dali_distribution: str = USUAL_DALI
+    by_name_only: bool = False
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"3\.\d+(\.\d+)?", self.python):
@@ -44,20 +53,26 @@ class Cell(Struct, frozen=True, kw_only=True):
             raise InputError(f"a label is one line of at most {NAME_LIMIT} characters")
         if self.device not in DEVICES:
             raise InputError(f"device {self.device!r} is neither `cpu` nor `gpu`")
-        if error := self._plugin_error_in():
+        if error := self._distribution_error() or self._plugin_error():
             raise InputError(error)
 
     @property
     def tensorflow_package(self) -> str:
-        return "tf-nightly" if self.tensorflow == NIGHTLY else "tensorflow"
+        name = "tf-nightly" if self.tensorflow == NIGHTLY else "tensorflow"
+        return self.tensorflow_distribution.replace("tensorflow", name)
+
+    @property
+    def dali_cuda(self) -> str:
+        """Such as `cuda120`."""
+        return self.dali_distribution.removeprefix("nvidia-dali-")
 
     @property
     def dali_package(self) -> str:
-        return f"nvidia-dali{self._dali_channel}-cuda120"
+        return f"nvidia-dali{self._dali_channel}-{self.dali_cuda}"
 
     @property
     def stock_plugin_package(self) -> str:
-        return f"nvidia-dali-tf-plugin{self._dali_channel}-cuda120"
+        return f"nvidia-dali-tf-plugin{self._dali_channel}-{self.dali_cuda}"
 
     @property
     def versions(self) -> dict[str, str]:
@@ -80,6 +95,10 @@ class Cell(Struct, frozen=True, kw_only=True):
         return bool(self.plugin_package) or (self.plugin == "nvidia" and not self.plugin_dir)
 
     @property
+    def needs_stock_plugin(self) -> bool:
+        return self.needs_plugin_package and not self.plugin_package
+
+    @property
     def subject_arguments(self) -> list[str]:
         directory = ["--plugin-dir", self.plugin_dir] if self.plugin_dir else []
         label = [f"--label={self.label}"] if self.label else []
@@ -89,7 +108,18 @@ class Cell(Struct, frozen=True, kw_only=True):
     def _dali_channel(self) -> str:
         return "-nightly" if self.dali == NIGHTLY else ""
 
-    def _plugin_error_in(self) -> str | None:
+    def _distribution_error(self) -> str | None:
+        if self.tensorflow_distribution not in (USUAL_TENSORFLOW, CPU_TENSORFLOW):
+            given = first_line(self.tensorflow_distribution, 40)
+            return f"{given!r} is neither `{USUAL_TENSORFLOW}` nor `{CPU_TENSORFLOW}`"
+        if not re.fullmatch(r"nvidia-dali-cuda[0-9]{3}", self.dali_distribution):
+            given = first_line(self.dali_distribution, 40)
+            return f"{given!r} is not a name such as `{USUAL_DALI}` or `nvidia-dali-cuda130`"
+        if self.tensorflow_distribution == CPU_TENSORFLOW and self.device == "gpu":
+            return f"`{CPU_TENSORFLOW}` cannot run a `gpu` cell"
+        return None
+
+    def _plugin_error(self) -> str | None:
         if not all(part.isidentifier() for part in self.plugin.split(".")):
             return f"plugin {self.plugin!r} is not `nvidia`, `reference` or the name of a module"
         if self.plugin not in BUILT_IN_PLUGINS and not self.plugin_package:
@@ -117,7 +147,7 @@ def tidy(key: str, value: str, base: Path) -> str:
         return str(user_path(value, base).resolve()) if value else ""
     if key == "label" or (key == "plugin" and value.lower() not in BUILT_IN_PLUGINS):
         return value
-    return value.lower()
+    return canonicalize_name(value) if key.endswith("_distribution") else value.lower()
 
 
 def _pinned(package: str, version: str) -> str:

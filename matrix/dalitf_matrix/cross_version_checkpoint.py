@@ -40,6 +40,7 @@ class CheckpointStep(msgspec.Struct, frozen=True, kw_only=True):
     written: bool
     status: _Status
     message: str
+    cell: str = ""
 
     def __str__(self) -> str:
         origin = f"the checkpoint of TensorFlow {self.source}"
@@ -93,6 +94,7 @@ def run_checkpoint_step(cell: Cell, venv: Venv, out: Path) -> CheckpointStep:
         written=not unwritten,
         status=status,
         message=message,
+        cell=cell.name,
     )
     write_atomically(folder / _OUTCOME, msgspec.json.encode(step) + b"\n")
     return step

@@ -16,6 +16,7 @@ _MACHINE = re.compile(
     r"|(\+\+|gcc|cc1plus)'?: (command )?not found|No such file or directory: '[^']*(\+\+|gcc)'"
     r"|cannot execute .cc1plus|cuda\w*\.h: No such file",
 )
+_LOAD_TIMEOUT = re.compile(r"importing returned None")
 _BUILD = re.compile(r"Failed to build|build backend returned an error")
 _COMPILER = re.compile(r":\d+:(\d+:)? (fatal )?error[: ]|undefined (reference|symbol)|\bld: ")
 _EXCEPTION = re.compile(r"^[\w.]*(Error|Exception): ")
@@ -34,6 +35,9 @@ def diagnose(log: str, doing: str, *, builds_subject: bool = False) -> Problem:
     if machine := _lines_with(_MACHINE, report):
         return Problem("install", _message(f"this machine could not install {doing}", machine))
     compiler = _lines_with(_COMPILER, report)
+    if not compiler and (slow := _lines_with(_LOAD_TIMEOUT, report)):
+        headline = f"NVIDIA's installer waited 10 s for {doing} to load: is this machine too busy?"
+        return Problem("install", _message(headline, slow))
     if not compiler and (network := _lines_with(_NETWORK, report)):
         causes = [line for line in report if line.lower().startswith(("cause", "hint"))]
         headline = f"{doing} could not be downloaded, which says nothing about compatibility"

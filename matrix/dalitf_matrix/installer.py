@@ -11,10 +11,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from dalitf_matrix.build_paths import BuildPaths, build_paths, has_space
 from dalitf_matrix.bytecode import compile_bytecode
-from dalitf_matrix.cell import Cell
+from dalitf_matrix.cell import USUAL_DALI, USUAL_TENSORFLOW, Cell
+from dalitf_matrix.cuda import HEADER_PACKAGES, find_cuda_home, header_target, link_cusolver
 from dalitf_matrix.digest import digest
 from dalitf_matrix.failures import diagnose
+from dalitf_matrix.offline import OfflineFolder
 from dalitf_matrix.plugin_source import COPY_ERRORS, clean_copy, describe_source, library_digests_in
 from dalitf_matrix.processes import inside
 from dalitf_matrix.suite_source import DISTRIBUTION, SuiteSource
@@ -25,7 +28,7 @@ from dalitf_reports.text import first_line
 
 Say = Callable[[str], None]
 # The plugin is built without isolation, and before DALI 1.53 its setup needs pkg_resources.
-_BUILD_TOOLS = ("setuptools<80", "wheel")
+BUILD_TOOLS = ("setuptools<80", "wheel")
 _TIED_TO_TENSORFLOW = re.compile(r"tensorflow|tf-nightly|jaxlib|nvidia-(cu|nccl|nvshmem)")
 
 
@@ -33,13 +36,21 @@ class Installer:
     """Keeps environments under `root`. With `here`, the running one is filled instead."""
 
     def __init__(
-        self, root: Path, suite: SuiteSource, *, here: bool, freeing: bool, retry_builds: bool
+        self,
+        root: Path,
+        suite: SuiteSource,
+        *,
+        here: bool,
+        freeing: bool,
+        retry_builds: bool,
+        offline: OfflineFolder | None = None,
     ) -> None:
         self.root = root
         self.suite = suite
         self._here = here
         self._retry_builds = retry_builds
-        self._uv = Uv(root, private_cache=freeing)
+        self._uv = Uv(root, private_cache=freeing, offline=offline)
+        self._origin = " from the offline folder" if offline else ""
         self._downloads: set[str] = set()
 
     def venv(self, cell: Cell) -> Venv:
@@ -55,6 +66,8 @@ class Installer:
             return Problem("install", message)
         with self._lock(cell):
             problem = self._packages(cell, venv, say) or self._verify(cell, with_plugin=False)
+            if not problem and cell.device == "gpu":
+                link_cusolver(venv)
             if not problem and cell.needs_plugin_package:
                 problem = self._plugin(cell, venv, say) or self._verify(cell, with_plugin=True)
         return problem
@@ -86,16 +99,17 @@ class Installer:
             message = f"this is Python {venv.python_version}, and the cell names {cell.python}"
             return Problem("install", message)
         doing = f"TensorFlow {cell.tensorflow} with DALI {cell.dali} on Python {cell.python}"
+        doing += self._origin
         say("refreshing the suite" if fits and not today else f"installing {doing}")
         upgrades = [f"--upgrade-package={package}" for package in cell.nightly_packages]
         try:
             if not self._here and not (fits and stamp.plugin + stamp.packages):
                 stamp = self._create(cell, venv)
             venv.write_stamp(replace(stamp, packages=""))
-            wanted = (*cell.requirements, *_BUILD_TOOLS, *upgrades, *self.suite.install_arguments())
+            wanted = (*cell.requirements, *BUILD_TOOLS, *upgrades, *self.suite.install_arguments())
             self._call(cell, "pip", "install", "-p", venv.python, *wanted)
         except UvError as error:
-            return diagnose(str(error), doing)
+            return diagnose(str(error), doing) if venv.python_version else _no_python(cell, error)
         if not (fits and stamp.packages) or today:
             say("compiling bytecode")
             compile_bytecode(venv)
@@ -118,7 +132,9 @@ class Installer:
             source = describe_source(Path(cell.plugin_package)) if cell.plugin_package else None
         except OSError as error:
             return Problem("install", f"the plugin package cannot be read: {error}")
-        key = digest(cell.python, tensorflow, dali, repr(source) if source else "")
+        distributions = {cell.tensorflow_distribution, cell.dali_distribution}
+        unusual = sorted(distributions - {USUAL_TENSORFLOW, USUAL_DALI})
+        key = digest(cell.python, tensorflow, dali, repr(source) if source else "", *unusual)
         stamp = venv.read_stamp()
         if stamp.plugin == key:
             if stamp.plugin_problem and not self._retry_builds:
@@ -135,8 +151,7 @@ class Installer:
                 own_package = self._install_own_package(cell, venv, source)
             else:
                 # A built wheel's name does not say which TensorFlow it fits: one cache for each.
-                cache = f"--cache-dir={self.root / '.builds' / key[:16]}"
-                self._install_plugin(cell, venv, cache, f"{cell.stock_plugin_package}=={dali}")
+                self._install_stock_plugin(cell, venv, dali, self.root / ".builds" / key[:16])
         except UvError as error:
             problem = diagnose(str(error), what, builds_subject=True)
         except COPY_ERRORS as error:
@@ -154,24 +169,44 @@ class Installer:
         if names:
             self._call(cell, "pip", "uninstall", "-p", venv.python, *sorted(names))
 
+    def _install_stock_plugin(self, cell: Cell, venv: Venv, dali: str, cache: Path) -> None:
+        # uv compiles inside its cache, or else in the temporary folder.
+        options = ("--no-cache" if has_space(cache) else f"--cache-dir={cache}", "--no-deps")
+        with self._building(cell, venv) as paths:
+            requirement = f"{cell.stock_plugin_package}=={dali}"
+            self._build(cell, paths, "pip", "install", *options, requirement)
+
     def _install_own_package(self, cell: Cell, venv: Venv, source: Source) -> OwnPackage:
         before = set(venv.installed_from_urls().values())
-        with clean_copy(Path(cell.plugin_package)) as package:
-            libraries = library_digests_in(package)
-            wheel = self._build_wheel(cell, venv, package) if package.is_dir() else package
-        self._install_plugin(cell, venv, "--no-cache", "--reinstall", wheel)
+        wheel = Path(cell.plugin_package)
+        if wheel.suffix == ".whl":
+            libraries = library_digests_in(wheel)
+        else:
+            with self._building(cell, venv) as paths, clean_copy(wheel, paths.scratch) as copy:
+                libraries = library_digests_in(copy)
+                # The wheel is kept, because a second compilation would not give the tested bytes.
+                output = f"--out-dir={venv.wheels}"
+                self._build(cell, paths, "build", "--wheel", "--no-cache", output, copy)
+            wheel = next(venv.wheels.glob("*.whl"))
+        options = ("--no-deps", "--no-cache", "--reinstall")
+        self._call(cell, "pip", "install", "-p", venv.python, *options, wheel)
         added = set(venv.installed_from_urls().values()) - before
         return OwnPackage(next(iter(added), wheel.as_uri()), source, libraries)
 
-    def _build_wheel(self, cell: Cell, venv: Venv, source: Path) -> Path:
-        """It is kept, because a second compilation would not give the tested bytes."""
-        options = ("--wheel", "--no-build-isolation", "--no-cache", f"--out-dir={venv.wheels}")
-        self._call(cell, "build", "-p", venv.python, *options, source)
-        return next(venv.wheels.glob("*.whl"))
+    @contextmanager
+    def _building(self, cell: Cell, venv: Venv) -> Iterator[BuildPaths]:
+        if not find_cuda_home(venv):
+            options = ("--no-deps", f"--target={header_target(venv)}")
+            self._call(cell, "pip", "install", "-p", venv.python, *options, *HEADER_PACKAGES)
+        with build_paths(venv) as paths:
+            yield paths
 
-    def _install_plugin(self, cell: Cell, venv: Venv, *arguments: str | Path) -> None:
-        options = ("--no-build-isolation", "--no-deps")
-        self._call(cell, "pip", "install", "-p", venv.python, *options, *arguments)
+    def _build(self, cell: Cell, paths: BuildPaths, *arguments: str | Path) -> None:
+        environ = inside(paths.venv.prefix) | {"TMPDIR": str(paths.scratch)}
+        if cuda_home := find_cuda_home(paths.venv):
+            environ["CUDA_HOME"] = str(cuda_home)
+        options = ("--no-build-isolation", "-p", paths.venv.python)
+        self._uv(*arguments, *options, environ=environ, log=self.log(cell))
 
     def _verify(self, cell: Cell, *, with_plugin: bool) -> Problem | None:
         if differences := self.venv(cell).differences(cell, with_plugin=with_plugin):
@@ -180,13 +215,7 @@ class Installer:
         return None
 
     def _call(self, cell: Cell, *arguments: str | Path) -> None:
-        venv = self.venv(cell)
-        environ = inside(venv.prefix)
-        # TensorFlow's wheel has the CUDA headers that the plugin needs, so it needs no toolkit.
-        cuda = venv.site_packages / "tensorflow/include/third_party/gpus/cuda"
-        if (cuda / "include/cuda_runtime_api.h").exists():
-            environ["CUDA_HOME"] = str(cuda)
-        self._uv(*arguments, environ=environ, log=self.log(cell))
+        self._uv(*arguments, environ=inside(self.venv(cell).prefix), log=self.log(cell))
 
     @contextmanager
     def _lock(self, cell: Cell) -> Iterator[None]:
@@ -195,3 +224,9 @@ class Installer:
         with self.log(cell).open("ab") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
+
+
+def _no_python(cell: Cell, error: UvError) -> Problem:
+    problem = diagnose(str(error), f"Python {cell.python}")
+    advice = "install that Python, or choose another one with --python"
+    return replace(problem, message=f"{problem.message}\n{advice}")

@@ -37,7 +37,7 @@ def source_digest(path: Path) -> str:
 
 
 @contextmanager
-def clean_copy(package: Path) -> Iterator[Path]:
+def clean_copy(package: Path, parent: Path | None = None) -> Iterator[Path]:
     """What to install: a wheel as it is, and a source as a copy with no library of the plugin.
 
     A copy also keeps the objects that were built for one TensorFlow from reaching the next.
@@ -45,7 +45,7 @@ def clean_copy(package: Path) -> Iterator[Path]:
     if package.suffix == ".whl":
         yield package
         return
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(dir=parent) as scratch:
         source = package if package.is_dir() else _unpacked(package, Path(scratch, "archive"))
         copy = Path(scratch, "source")
         for file in _source_files(source):
@@ -93,12 +93,12 @@ def _unpacked(archive: Path, folder: Path) -> Path:
 
 
 def _commit(path: Path) -> str:
-    """Of the git repository that tracks the folder. `-dirty` marks changes in the folder."""
+    """Of the git repository that tracks the folder. `-dirty` marks changes in its source."""
     if not (path.is_dir() and shutil.which("git") and _git(path, "ls-files")):
         return ""
-    return _git(path, "rev-parse", "--verify", "HEAD") + "-dirty" * bool(
-        _git(path, "status", "--porcelain", ".")
-    )
+    outputs = (f":(exclude){folder}" for folder in _OUTPUT_FOLDERS)
+    changes = _git(path, "status", "--porcelain", "--", ".", *outputs)
+    return _git(path, "rev-parse", "--verify", "HEAD") + "-dirty" * bool(changes)
 
 
 def _git(folder: Path, *arguments: str) -> str:

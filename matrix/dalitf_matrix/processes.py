@@ -1,12 +1,24 @@
 """Child processes that end when the matrix is interrupted."""
 
 import os
+import signal
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 _GRACE_SECONDS = 3
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Treats SIGTERM as Ctrl-C, so that a cancelled CI job ends its children too."""
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
 def call(

@@ -43,10 +43,7 @@ class ResultsFolder:
         except (OSError, msgspec.DecodeError, InputError):
             return None
         same = (record.version, record.key, record.started) == (RECORD_FORMAT, key, run.started)
-        cut_short = run.problem is not None and run.problem.kind not in ("load", "build")
-        if same and not cut_short and run.verdict != "incomplete":
-            return run, record.exit_code
-        return None
+        return (run, record.exit_code) if same and is_finished(run) else None
 
     def finish(self, key: str, run: Run, exit_code: int) -> None:
         record = RunRecord(key=key, started=run.started, exit_code=exit_code)
@@ -82,6 +79,12 @@ class ResultsFolder:
         return self.path / "resume"
 
 
+def is_finished(run: Run) -> bool:
+    """Whether the run judged the plugin. One that does not build or load has been judged."""
+    is_cut_short = run.problem is not None and run.problem.kind not in ("build", "load")
+    return run.verdict != "incomplete" and not is_cut_short
+
+
 def problem_run(cell: Cell, venv: Venv, problem: Problem, suite_version: str) -> Run:
     """The result of a cell that could not be installed, built or started."""
     installed = venv.installed()
@@ -89,7 +92,7 @@ def problem_run(cell: Cell, venv: Venv, problem: Problem, suite_version: str) ->
         installed.get(package, version) if version == NIGHTLY else version
         for package, version in cell.versions.items()
     )
-    stock = cell.needs_plugin_package and not cell.plugin_package
+    stock = cell.needs_stock_plugin
     source = Source(name=Path(cell.plugin_package).name) if cell.plugin_package else None
     if source:
         with suppress(OSError):

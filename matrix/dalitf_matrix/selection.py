@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
+from typing import Any
 
 import msgspec
 
@@ -20,7 +21,7 @@ def select(
     """
     cells = [cell for pattern in patterns for cell in _matching(table, pattern)]
     if not patterns:
-        cells = list(table)
+        cells = [cell for cell in table if not cell.by_name_only] or list(table)
         for key, usual in (("device", "cpu"), ("plugin", "nvidia")):
             cells = _having(cells, key, choices.get(key, usual)) or (
                 _having(cells, key, usual) or cells
@@ -46,7 +47,8 @@ def _template_cells(cells: list[Cell], key: str) -> list[Cell]:
 
 def _with(cell: Cell, choices: Mapping[str, str]) -> Cell:
     changes = {key: value for key, value in choices.items() if not _having([cell], key, value)}
-    return Cell(**(msgspec.structs.asdict(cell) | changes))
+    fields: dict[str, Any] = msgspec.structs.asdict(cell) | changes
+    return Cell(**fields)
 
 
 def _matching(table: Sequence[Cell], pattern: str) -> list[Cell]:

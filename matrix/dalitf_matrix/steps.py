@@ -1,6 +1,7 @@
 """The steps for one cell. A cell that fails gives a result, and does not stop the others."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -27,6 +28,13 @@ from dalitf_reports.model.results import Problem, Run
 from dalitf_reports.model.verdict import exit_code
 from dalitf_reports.render.run_files import write_results
 from dalitf_reports.storage.run_folder import lock_run_folder
+
+_SET_BY_CELL = ("--plugin", "--plugin-dir", "--device", "--out")
+
+
+def refuse_cell_options(arguments: Sequence[str]) -> None:
+    if taken := [each for each in arguments if each.partition("=")[0] in _SET_BY_CELL]:
+        raise InputError(f"{taken[0]} is set by the cell, and cannot be passed on to `dalitf run`")
 
 
 @dataclass(frozen=True, kw_only=True)

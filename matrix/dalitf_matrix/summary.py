@@ -8,6 +8,7 @@ from packaging.version import Version
 
 from dalitf_matrix.cell import Cell
 from dalitf_matrix.cross_version_checkpoint import CheckpointStep
+from dalitf_reports.model.grid import key_figure
 from dalitf_reports.model.results import Run
 from dalitf_reports.render.markup import inline, table
 from dalitf_reports.render.terminal import table_lines
@@ -28,7 +29,11 @@ def describe(run: Run) -> str:
     if run.problem:
         return f"{run.verdict} ({_PROBLEMS.get(run.problem.kind, f'{run.problem.kind} problem')})"
     failures = sum(result.unwaived_failure and result.level != "INFO" for result in run.results)
-    return run.verdict + (f" ({pluralize(failures, 'unwaived failure')})" if failures else "")
+    details = [pluralize(failures, "unwaived failure")] * bool(failures)
+    has_waived_failure = any(each.waiver and each.status != "passed" for each in run.results)
+    if has_waived_failure and run.verdict != "not_conformant":
+        details.append(key_figure(run))
+    return run.verdict + (f" ({'; '.join(details)})" if details else "")
 
 
 def overall_exit_code(outcomes: Iterable[CellResult]) -> int:
@@ -69,9 +74,9 @@ def checkpoint_steps_as_markdown(handovers: Iterable[CheckpointStep]) -> str:
     rows = []
     for each in ordered:
         outcome = "restored exactly" if each.status == "restored" else str(each)
-        fields = (each.plugin, each.dali, each.source, each.tensorflow, outcome)
+        fields = (each.plugin, each.dali, each.source, each.tensorflow, outcome, each.cell)
         rows.append([inline(first_line(field, 500)) for field in fields])
-    head = ("Plugin", "DALI", "Written under", "Read under", "Outcome")
+    head = ("Plugin", "DALI", "Written under", "Read under", "Outcome", "Cell")
     return f"## Checkpoints across TensorFlow versions\n\n{table(head, rows)}\n"
 
 

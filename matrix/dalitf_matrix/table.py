@@ -9,7 +9,15 @@ from typing import Any, TypeAlias
 import msgspec
 from packaging.version import Version
 
-from dalitf_matrix.cell import NIGHTLY, Cell, tidy, version_order
+from dalitf_matrix.cell import (
+    CPU_TENSORFLOW,
+    NIGHTLY,
+    USUAL_DALI,
+    USUAL_TENSORFLOW,
+    Cell,
+    tidy,
+    version_order,
+)
 from dalitf_reports.errors import InputError
 from dalitf_reports.storage.files import MIB, read_text
 from dalitf_reports.text import first_line
@@ -29,6 +37,9 @@ class _Block(msgspec.Struct, forbid_unknown_fields=True):
     plugin_package: str = ""
     plugin_dir: str = ""
     label: str = ""
+    tensorflow_distribution: _Values = USUAL_TENSORFLOW
+    dali_distribution: _Values = USUAL_DALI
+    by_name_only: bool = False
 
 
 class _TableFile(msgspec.Struct, forbid_unknown_fields=True):
@@ -57,7 +68,8 @@ def named(cells: Iterable[Cell], table: Sequence[Cell]) -> list[Cell]:
     tensorflows = {cell.tensorflow for cell in table}
     dalis = {cell.dali for cell in table}
     usual_dali = max(dalis - {NIGHTLY}, key=Version, default=NIGHTLY)
-    usual_python = {cell.tensorflow: cell.python for cell in reversed(table)}
+    # A table that is named already is sorted, so its names tell which Python came first.
+    usual_python = {c.tensorflow: c.python for c in reversed(table) if "-py" not in c.name}
     newest = max(tensorflows, key=version_order)
     newest_tensorflows, newest_dalis = _newest_by_series(tensorflows), _newest_by_series(dalis)
     found: dict[str, Cell] = {}
@@ -65,6 +77,10 @@ def named(cells: Iterable[Cell], table: Sequence[Cell]) -> list[Cell]:
         factors = [f"tf{_factor(cell.tensorflow, newest_tensorflows)}", cell.device]
         if cell.dali != usual_dali:
             factors.append(f"dali{_factor(cell.dali, newest_dalis)}")
+        if cell.dali_distribution != USUAL_DALI:
+            factors.append(cell.dali_cuda)
+        if cell.tensorflow_distribution == CPU_TENSORFLOW:
+            factors.append("tfcpu")
         if cell.python != usual_python.get(cell.tensorflow, usual_python[newest]):
             factors.append(f"py{cell.python.replace('.', '')}")
         if cell.plugin_package:
@@ -73,7 +89,8 @@ def named(cells: Iterable[Cell], table: Sequence[Cell]) -> list[Cell]:
         if cell.plugin_dir or cell.plugin == "reference":
             factors.append("library" if cell.plugin_dir else "reference")
         cell = msgspec.structs.replace(cell, name="-".join(factors), environment=environment)
-        if found.setdefault(cell.name, cell) != cell:
+        first = found.setdefault(cell.name, cell)
+        if msgspec.structs.replace(cell, by_name_only=first.by_name_only) != first:
             raise InputError(f"two different cells would be named {cell.name}: use two tables")
     return sorted(found.values(), key=_order)
 
@@ -106,6 +123,7 @@ def _expand(blocks: list[_Block], base: Path) -> list[Cell]:
         axes = {
             key: [value] if isinstance(value, str) else value
             for key, value in msgspec.structs.asdict(block).items()
+            if key != "by_name_only"
         }
         if empty := [key for key, values in axes.items() if not values]:
             raise InputError(f"block {number} has an empty `{empty[0]}`")
@@ -113,7 +131,8 @@ def _expand(blocks: list[_Block], base: Path) -> list[Cell]:
             raise InputError(f"it has more than the limit of {CELL_LIMIT} cells")
         for values in itertools.product(*axes.values()):
             pairs = zip(axes, values, strict=True)
-            cells.append(Cell(**{key: tidy(key, value, base) for key, value in pairs}))
+            fields = {key: tidy(key, value, base) for key, value in pairs}
+            cells.append(Cell(**fields, by_name_only=block.by_name_only))
     if not cells:
         raise InputError("it has no [[cells]] block")
     return cells

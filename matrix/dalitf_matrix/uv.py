@@ -4,49 +4,60 @@ import importlib.util
 import os
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from dalitf_matrix.offline import OfflineFolder
 from dalitf_matrix.pip_settings import is_on, pip_settings
 from dalitf_matrix.processes import call
 from dalitf_reports.errors import InputError
 
 
 class UvError(Exception):
-    """uv failed. The argument is all that it wrote."""
+    """uv or pip failed. The argument is all that it wrote."""
 
 
 class Uv:
-    def __init__(self, root: Path, *, private_cache: bool) -> None:
-        self._binary = _find_binary()
+    """With `offline`, uv takes everything from that folder, whatever the settings say."""
+
+    def __init__(
+        self, root: Path, *, private_cache: bool, offline: OfflineFolder | None = None
+    ) -> None:
+        self.binary = _find_binary()
         try:
-            settings = pip_settings(os.environ)
+            settings = {"no-index": "1"} if offline else pip_settings(os.environ)
         except ValueError as error:
             raise InputError(str(error)) from None
         own = {name: value for name, value in os.environ.items() if name.startswith("UV_")}
-        self._variables = uv_variables(settings) | own
-        self._no_index = is_on(settings.get("no-index", ""))
+        self._variables = uv_variables(settings) | own | (offline.uv_variables if offline else {})
+        self._index_options = ["--no-index"] if is_on(settings.get("no-index", "")) else []
+        self._index_options += [f"--find-links={offline.packages}"] if offline else []
         self.private_cache = root / ".downloads"
         if private_cache or ("UV_CACHE_DIR" not in own and not self._can_link_into(root)):
             self._variables["UV_CACHE_DIR"] = str(self.private_cache)
             self._variables.pop("UV_NO_CACHE", None)
 
     def __call__(self, *arguments: str | Path, environ: Mapping[str, str], log: Path) -> None:
-        command = [self._binary, "--color=never", "--no-progress", *arguments]
-        if self._no_index and arguments[:2] == ("pip", "install"):
-            command.append("--no-index")
-        with log.open("ab+") as output:
-            start = output.tell()
-            if call(command, {**environ, **self._variables}, output=output):
-                output.seek(start)
-                raise UvError(output.read().decode(errors="replace"))
+        command = [self.binary, "--color=never", "--no-progress", *arguments]
+        if arguments[0] == "build" or arguments[:2] in (("pip", "install"), ("pip", "compile")):
+            command += self._index_options
+        call_logged(command, {**environ, **self._variables}, log)
 
     def _can_link_into(self, root: Path) -> bool:
         """Hard links make environments cheap, and cannot cross file systems."""
-        asked = subprocess.run([self._binary, "cache", "dir"], capture_output=True, text=True)
+        asked = subprocess.run([self.binary, "cache", "dir"], capture_output=True, text=True)
         cache = Path(asked.stdout.strip()).absolute()
         existing = next(path for path in (cache, *cache.parents) if path.exists())
         return existing.stat().st_dev == root.stat().st_dev
+
+
+def call_logged(command: Sequence[str | Path], environ: Mapping[str, str], log: Path) -> None:
+    """Appends the command's output to `log`. Raises UvError if the command fails."""
+    with log.open("ab+") as output:
+        start = output.tell()
+        if call(command, environ, output=output):
+            output.seek(start)
+            raise UvError(output.read().decode(errors="replace"))
 
 
 def uv_variables(settings: Mapping[str, str]) -> dict[str, str]:

@@ -104,7 +104,7 @@ class Venv:
         """Where the installed packages differ from the cell's."""
         installed = self.installed()
         wanted = cell.versions
-        if with_plugin and cell.needs_plugin_package and not cell.plugin_package:
+        if with_plugin and cell.needs_stock_plugin:
             wanted[cell.stock_plugin_package] = installed.get(cell.dali_package, cell.dali)
         found = [
             f"{package} is {installed.get(package, 'missing')}, and the cell names {version}"

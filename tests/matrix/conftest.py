@@ -55,7 +55,7 @@ def offline(monkeypatch, tmp_path, packages):
     """pip is set to see the toy packages and no index."""
     monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
-        if name.upper().startswith(("PIP_", "UV_")) or name.upper().endswith("_PROXY"):
+        if name.upper().startswith(("PIP_", "UV_", "DALITF_")) or name.upper().endswith("_PROXY"):
             monkeypatch.delenv(name)
     for name, value in {
         "PIP_CONFIG_FILE": os.devnull,

@@ -11,6 +11,8 @@ BUILD = "error: Failed to build `plugin==2.4.0`\n  cause: The build backend retu
         (BUILD + "/tmp/a/op.cc:3:10: fatal error: Eigen/Core: No such file or directory", "build"),
         (BUILD + "ImportError: undefined symbol: _ZN3tsl6Status", "build"),
         (BUILD + "g++: fatal error: Killed signal terminated program cc1plus", "install"),
+        (BUILD + "Failed to import TF library, importing returned None", "install"),
+        (BUILD + "Failed to import TF library, importing returned 1", "build"),
         (BUILD + "/bin/sh: 1: g++: not found", "install"),
         (
             BUILD + "op.cc:9:1: fatal error: error writing to x.s: No space left on device",

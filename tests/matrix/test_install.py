@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import zipfile
 from pathlib import Path
 
@@ -22,6 +23,42 @@ def test_each_tensorflow_gets_its_own_build_once(matrix):
     assert Path((site / "cuda_home.txt").read_text()).is_relative_to(site.resolve())
     bytecode = next(site.glob("nvidia/dali/__pycache__/*.pyc")).relative_to(site)
     assert (site / bytecode).samefile(matrix.site("tf215-cpu") / bytecode)
+
+
+def test_other_distributions_are_another_cell_with_its_own_build(matrix):
+    stack = ("--tensorflow-distribution=tensorflow-cpu", "--dali-distribution=nvidia-dali-cuda130")
+    assert [matrix("install", "tf215-cpu", *words) for words in ((), stack)] == [0, 0], (
+        matrix.output
+    )
+    site = matrix.site("tf215-cpu-cuda130-tfcpu")
+    names = {path.name.split("-")[0] for path in site.glob("[nt]*.dist-info")}
+    assert names == {"tensorflow_cpu", "nvidia_dali_cuda130", "nvidia_dali_tf_plugin_cuda130"}
+    assert (site / "cuda_home.txt").read_text().endswith("dalitf-cuda/nvidia/cu13")
+
+
+def test_a_gpu_cell_has_cusolver_where_every_tensorflow_looks(matrix):
+    assert [matrix("install", "tf215-cpu-reference", "--device=gpu") for _ in range(2)] == [0, 0]
+    link = matrix.site("tf215-gpu") / "nvidia/cusparse/lib/libcusolver.so.11"
+    assert link.read_text() == "cusolver/lib/libcusolver.so.11"
+
+
+@pytest.mark.parametrize("is_own", [False, True])
+def test_a_plugin_builds_where_every_folder_has_a_space(matrix, monkeypatch, tmp_path, is_own):
+    (home := tmp_path / "my files").mkdir()
+    monkeypatch.chdir(home)
+    monkeypatch.setenv("TMPDIR", str(home))
+    monkeypatch.setattr(tempfile, "tempdir", str(home))
+    source = shutil.copytree(next(matrix.packages.glob("source/*")), Path("my plugin"))
+    assert matrix("install", "tf215-cpu", *["--plugin-package", source] * is_own) == 0, (
+        matrix.output
+    )
+    assert (matrix.site("tf215-cpu" + "-own" * is_own) / "built_for.txt").exists()
+
+
+def test_a_python_that_cannot_be_had_is_named_as_the_cause(matrix):
+    assert matrix("install", "tf215-cpu", "--python", "3.99") == 3
+    problem = matrix.run_of("tf215-cpu-py399").problem
+    assert problem.message.startswith("Python 3.99 could not be installed")
 
 
 def test_a_changed_environment_is_mended_without_another_build(matrix):

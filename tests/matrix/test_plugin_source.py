@@ -46,6 +46,8 @@ def test_the_commit_is_named_only_if_git_tracks_the_source(source):
     git("add", ".")
     git("commit", "-q", "-m", "The plugin")
     head = git("rev-parse", "HEAD").strip()
+    (source / "dalitf-results").mkdir()
+    (source / "dalitf-results/results.json").touch()
     assert describe_source(source).commit == head
     (source / "op.cc").write_text("two")
     assert describe_source(source).commit == f"{head}-dirty"

@@ -7,6 +7,8 @@ import psutil
 import pytest
 
 from dalitf_matrix.cross_version_checkpoint import read_checkpoint_step
+from dalitf_matrix.summary import describe
+from reports.factories import ABORT, make_run
 
 
 def test_checkpoints_span_cells_that_are_freed_and_a_failed_cell_stops_none(matrix):
@@ -70,6 +72,11 @@ def test_an_earlier_pass_never_stands_for_a_run_gone_wrong(matrix, monkeypatch, 
     assert cause in matrix.run_of("tf215-cpu-reference").problem.message
     assert matrix.run_of("tf215-cpu-reference/previous/1").verdict == "partial"
     assert matrix(*words) == 3
+
+
+def test_a_pass_with_waivers_says_how_much_was_waived():
+    assert describe(make_run()) == "conformant"
+    assert describe(make_run({ABORT: "crashed"})).startswith("conformant_with_waivers (1 ")
 
 
 def test_wrong_options_for_the_run_stop_at_once(matrix):

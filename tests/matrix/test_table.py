@@ -3,6 +3,7 @@ import json
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from packaging.version import Version
 
 from dalitf_matrix.table import read_table
@@ -57,6 +58,10 @@ def test_a_long_table_is_named_without_comparing_each_version_with_each(tmp_path
         (["--tensorflow", "Nightly", "--dali", "nightly"], ["tfnightly-cpu-dalinightly"]),
         (["tf220-gpu", "--plugin", "reference", "--python", "3.12"], ["tf220-gpu-py312-reference"]),
         (["tf220-cpu", "--plugin", "my.Module", "--plugin-package", "."], ["tf220-cpu-own"]),
+        (["tf220-cpu-tfcpu", "--tensorflow", "nightly"], ["tfnightly-cpu-tfcpu"]),
+        (["tf222-gpu", "--dali-distribution", "NVIDIA_DALI_CUDA130"], ["tf222-gpu-cuda130"]),
+        (["--tensorflow", "2.20", "--dali", "2.4", "--python", "3.13"], ["tf220-cpu-py313"]),
+        (["tf220-cpu", "tf220-cpu-py313", "--python", "3.13"], ["tf220-cpu-py313"]),
     ],
 )
 def test_cells_are_chosen_or_made(listed, words, names):
@@ -71,6 +76,9 @@ def test_cells_are_chosen_or_made(listed, words, names):
         (["tf215-reference-cpu"], "the nearest: tf215-cpu-reference"),
         (["--device", "tpu"], "neither `cpu` nor `gpu`"),
         (["--dali", "2.4.0 --pre"], "neither a version nor"),
+        (["tf220-gpu", "--tensorflow-distribution", "tensorflow-cpu"], "cannot run a `gpu`"),
+        (["--tensorflow-distribution", "jax"], "neither `tensorflow` nor"),
+        (["--dali-distribution", "13"], "not a name such as"),
         (["--plugin", "mine"], "give its package too"),
         (["--plugin-package", "absent.whl"], "does not exist"),
         (["--plugin-dir", "."], "libdali_tf*.so"),
@@ -81,6 +89,21 @@ def test_a_wrong_choice_is_refused_with_its_cause(listed, words, cause):
     code, output = listed(*words)
     assert code == 2
     assert cause in output
+
+
+def test_a_nightly_keeps_its_cells_distributions():
+    [cell] = (cell for cell in read_table() if cell.name == "tf220-cpu-tfcpu")
+    cell = replace(
+        cell, tensorflow="nightly", dali="nightly", dali_distribution="nvidia-dali-cuda130"
+    )
+    assert cell.requirements == ("tf-nightly-cpu", "nvidia-dali-nightly-cuda130")
+
+
+def test_a_cell_has_the_same_name_in_the_table_and_when_it_is_chosen(listed, tmp_path):
+    older = '\n[[cells]]\ndali = "1.53.0"\ntensorflow = "2.20.0"\npython = "3.12"'
+    (tmp_path / "t.toml").write_text(BLOCK + 'tensorflow = "2.20.0"\npython = "3.13"' + older)
+    names = [cell.name for cell in read_table(tmp_path / "t.toml")]
+    assert list(cells(listed, "--table", tmp_path / "t.toml")) == names
 
 
 def test_patch_releases_and_pythons_get_names_of_their_own():

@@ -12,27 +12,43 @@ from matrix.toys.wheels import metadata, write_wheel
 TOYS = Path(__file__).with_name("toys")
 LOGIN = "user:secret"
 BUILD_SYSTEM = '[build-system]\nrequires=[]\nbuild-backend="plugin_backend"\nbackend-path=["."]\n'
+AND_CUDA = 'Provides-Extra: and-cuda\nRequires-Dist: toy-cuda; extra == "and-cuda"\n'
+CLI = "import os, sys\ndef main(): print([os.environ['DALITF_OFFLINE'], *sys.argv[1:]])"
+ENTRY_POINTS = "[console_scripts]\ndalitf = dalitf_harness.cli:main\n"
 
 
 def fill(folder):
     headers = "tensorflow/include/third_party/gpus/cuda/include/cuda_runtime_api.h"
     for version in ("2.12.1", "2.15.1", "2.16.2"):
-        write_wheel(folder, "tensorflow", version, {"tensorflow/__init__.py": "", headers: ""})
+        files = {"tensorflow/__init__.py": "", headers: ""}
+        write_wheel(folder, "tensorflow", version, files, more_metadata=AND_CUDA)
+    write_wheel(folder, "tensorflow-cpu", "2.15.1")
     write_wheel(folder, "tf-nightly", "2.23.0.dev20260101")
-    write_wheel(folder, "nvidia-dali-cuda120", "2.4.0", {"nvidia/dali/__init__.py": ""})
-    write_wheel(folder, "setuptools", "79.0")
-    write_wheel(folder, "wheel", "1.0")
+    libraries = ("cusolver/lib/libcusolver.so.11", "cusparse/lib/libcusparse.so.12")
+    write_wheel(folder, "toy-cuda", "12.0", {f"nvidia/{name}": name for name in libraries})
+    header = {"nvidia/cu13/include/cuda_runtime_api.h": ""}
+    write_wheel(folder, "nvidia-cuda-runtime", "13.0.1", header)
+    for name, version in (
+        ("nvidia-cuda-crt", "13.0.1"),
+        ("setuptools", "79.0"),
+        ("wheel", "1.0"),
+        ("packaging", "25.0"),
+    ):
+        write_wheel(folder, name, version)
+    checkpoint_child = "cross_version_checkpoint_child.py"
     suite = {
         "dalitf_harness/__main__.py": (TOYS / "suite_main.py").read_text(),
-        "dalitf_matrix/cross_version_checkpoint_child.py": (
-            TOYS / "cross_version_checkpoint_child.py"
-        ).read_text(),
+        "dalitf_harness/cli.py": CLI,
+        f"dalitf_matrix/{checkpoint_child}": (TOYS / checkpoint_child).read_text(),
+        "dali_tf_conformance-0.1.0.dist-info/entry_points.txt": ENTRY_POINTS,
     }
     write_wheel(folder, "dali-tf-conformance", "0.1.0", suite)
-    source = shutil.copytree(TOYS, folder / "source" / "nvidia_dali_tf_plugin_cuda120-2.4.0")
-    (source / "pyproject.toml").write_text(BUILD_SYSTEM)
-    (source / "PKG-INFO").write_text(metadata("nvidia-dali-tf-plugin-cuda120", "2.4.0"))
-    shutil.make_archive(folder / source.name, "gztar", source.parent, source.name)
+    for cuda, parent in (("cuda120", "source"), ("cuda130", "other")):
+        write_wheel(folder, f"nvidia-dali-{cuda}", "2.4.0", {"nvidia/dali/__init__.py": ""})
+        source = shutil.copytree(TOYS, folder / parent / f"nvidia_dali_tf_plugin_{cuda}-2.4.0")
+        (source / "pyproject.toml").write_text(BUILD_SYSTEM)
+        (source / "PKG-INFO").write_text(metadata(f"nvidia-dali-tf-plugin-{cuda}", "2.4.0"))
+        shutil.make_archive(folder / source.name, "gztar", source.parent, source.name)
 
 
 @contextmanager

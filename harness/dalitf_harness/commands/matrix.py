@@ -1,7 +1,7 @@
 """`dalitf matrix`: list, install and run cells of the version matrix."""
 
 import argparse
-import signal
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -11,10 +11,13 @@ from dalitf_harness.config.suite import SUITE_VERSION
 from dalitf_matrix import summary
 from dalitf_matrix.cell import DEVICES, Cell, tidy
 from dalitf_matrix.cross_version_checkpoint import has_checkpoint_step, read_checkpoint_steps
+from dalitf_matrix.download import download
 from dalitf_matrix.installer import Installer
+from dalitf_matrix.offline import OfflineFolder, open_offline_folder
+from dalitf_matrix.processes import interruptible
 from dalitf_matrix.runner import each_cell
 from dalitf_matrix.selection import select
-from dalitf_matrix.steps import Steps
+from dalitf_matrix.steps import Steps, refuse_cell_options
 from dalitf_matrix.suite_source import SuiteSource, find_suite
 from dalitf_matrix.table import SHIPPED_TABLE, read_table
 from dalitf_reports.errors import InputError
@@ -25,18 +28,20 @@ _ACTIONS = {
     "install": "make their environments",
     "run": "install them and run the suite; options after `--` go to `dalitf run`",
     "checkpoints": "only restore each TensorFlow's checkpoint under the next",
+    "download": "put all that they need in a folder, for a host without a network",
 }
 _CHOICES = {
     "device": ("|".join(DEVICES), "default without CELL: cpu"),
     "plugin": ("NAME", "nvidia, reference or your package's module; default without CELL: nvidia"),
     "tensorflow": ("VERSION", "any version, or `nightly`"),
     "dali": ("VERSION", "any version, or `nightly`"),
+    "tensorflow_distribution": ("NAME", "tensorflow or tensorflow-cpu"),
+    "dali_distribution": ("NAME", "nvidia-dali-cuda120 or nvidia-dali-cuda130"),
     "python": ("VERSION", "another Python than the table's"),
     "plugin_package": ("PATH", "your own plugin: a wheel, a source archive or a source folder"),
     "plugin_dir": ("DIR", "your own plugin: a folder that holds a libdali_tf*.so"),
     "label": ("NAME", "your name for the build, shown in reports and in the attestation"),
 }
-_SET_BY_CELL = ("--plugin", "--plugin-dir", "--device", "--out")
 
 
 class _ActionParser(argparse.ArgumentParser):
@@ -57,6 +62,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         _add_selection(subparser)
         if action == "list":
             subparser.add_argument("--json", action="store_true", help="one line, for CI")
+        elif action == "download":
+            subparser.add_argument(
+                "--to", type=Path, required=True, metavar="DIR", help="the folder"
+            )
+            _add_suite(subparser)
         else:
             _add_work(subparser, action)
 
@@ -66,18 +76,14 @@ def execute(args: argparse.Namespace) -> int:
     if args.action == "list":
         print(summary.cells_as_json(cells) if args.json else summary.cells_as_text(cells))
         return 0
-    for path in filter(None, (args.envs, args.out, args.suite)):
-        user_path(str(path))
-    on_sigterm = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with tempfile.TemporaryDirectory() as scratch:
-            suite = SuiteSource(find_suite(args.suite, Path(scratch)), args.extra)
-            outcomes = _work(args, cells, suite)
-    except OSError as error:
-        print(f"dalitf: the matrix cannot continue: {error}", file=sys.stderr)
-        return 3
-    finally:
-        signal.signal(signal.SIGTERM, on_sigterm)
+    with interruptible(), tempfile.TemporaryDirectory() as scratch:
+        try:
+            if args.action == "download":
+                return _download(args, cells, Path(scratch))
+            outcomes = _work(args, cells, Path(scratch))
+        except OSError as error:
+            print(f"dalitf: the matrix cannot continue: {error}", file=sys.stderr)
+            return 3
     if len(outcomes) > 1 or outcomes[0].handover:
         print(f"\n{summary.results_as_text(outcomes)}")
     if any(outcome.handover for outcome in outcomes):
@@ -91,15 +97,32 @@ def execute(args: argparse.Namespace) -> int:
     return code
 
 
-def _work(
-    args: argparse.Namespace, cells: list[Cell], suite: SuiteSource
-) -> list[summary.CellResult]:
-    for directory in (args.envs, args.out):
-        if directory.exists() and not directory.is_dir():
-            raise InputError(f"{directory}: is not a directory")
-    args.envs.mkdir(parents=True, exist_ok=True)
+def _download(args: argparse.Namespace, cells: list[Cell], scratch: Path) -> int:
+    suite = _suite(args, None, scratch)
+    return download(cells, suite, _directory(args.to), scratch)
+
+
+def _suite(args: argparse.Namespace, offline: OfflineFolder | None, scratch: Path) -> SuiteSource:
+    default = offline.suite if offline else None
+    named = user_path(str(args.suite)) if args.suite else default
+    return SuiteSource(find_suite(named, scratch), args.extra)
+
+
+def _directory(path: Path) -> Path:
+    absolute = user_path(str(path))
+    if absolute.exists() and not absolute.is_dir():
+        raise InputError(f"{path}: is not a directory")
+    return absolute.resolve()
+
+
+def _work(args: argparse.Namespace, cells: list[Cell], scratch: Path) -> list[summary.CellResult]:
+    envs = _directory(args.envs)
+    _directory(args.out)
+    offline = open_offline_folder(_directory(args.offline)) if args.offline else None
+    suite = _suite(args, offline, scratch)
+    envs.mkdir(parents=True, exist_ok=True)
     installer = Installer(
-        args.envs.resolve(), suite, here=args.here, freeing=args.free, retry_builds=args.again
+        envs, suite, here=args.here, freeing=args.free, retry_builds=args.again, offline=offline
     )
     steps = Steps(
         installer=installer,
@@ -116,8 +139,7 @@ def _work(
 def _chosen_cells(args: argparse.Namespace) -> list[Cell]:
     if args.arguments and args.action != "run":
         raise InputError("only `dalitf matrix run` takes options after `--`")
-    if taken := [each for each in args.arguments if each.partition("=")[0] in _SET_BY_CELL]:
-        raise InputError(f"{taken[0]} is an option of the matrix: give it before `--`")
+    refuse_cell_options(args.arguments)
     given = {key: getattr(args, key) for key in _CHOICES if getattr(args, key) is not None}
     choices = {key: tidy(key, value, Path.cwd()) for key, value in given.items()}
     cells = select(read_table(args.table), args.cells, choices)
@@ -136,6 +158,12 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
         group.add_argument(f"--{key.replace('_', '-')}", metavar=metavar, help=purpose)
 
 
+def _add_suite(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--suite", type=Path, metavar="PATH", help="install this checkout or wheel of the suite")
+    add("--extra", default="", metavar="NAME", help="install this extra of the suite too")
+
+
 def _add_work(parser: argparse.ArgumentParser, action: str) -> None:
     add = parser.add_argument
     parser.set_defaults(here=False, free=False, checkpoints=True)
@@ -145,8 +173,14 @@ def _add_work(parser: argparse.ArgumentParser, action: str) -> None:
     ):
         add(option, type=Path, default=default, metavar="DIR", help=f"{what} (default: {default})")
     add("--again", action="store_true", help="keep no earlier result or failed build")
-    add("--suite", type=Path, metavar="PATH", help="install this checkout or wheel of the suite")
-    add("--extra", default="", metavar="NAME", help="install this extra of the suite too")
+    add(
+        "--offline",
+        type=Path,
+        default=os.environ.get("DALITF_OFFLINE") or None,
+        metavar="DIR",
+        help="install only from this folder, which `download` made",
+    )
+    _add_suite(parser)
     if action == "install":
         add("--here", action="store_true", help="fill the running virtual environment")
     else:

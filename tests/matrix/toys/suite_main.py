@@ -11,6 +11,8 @@ from pathlib import Path
 parser = argparse.ArgumentParser()
 for option in ("--plugin", "--plugin-dir", "--device", "--out", "--only"):
     parser.add_argument(option)
+if sys.argv[1] == "bench":
+    sys.exit(print(*sys.argv[1:]))
 args = parser.parse_args(sys.argv[2:])
 tensorflow = version("tensorflow")
 with Path(os.environ["TOY_EVENTS"]).open("a") as events:

@@ -20,19 +20,19 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        env: [lint, tests, mutation, tf215-cpu, tf215-cpu-reference]
+        env: [lint, tests, mutation, lowest, tf215-cpu, tf215-cpu-reference]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - run: ./toxw -e "$TOX_ENVIRONMENT"
         env:
           TOX_ENVIRONMENT: ${{ matrix.env }}
       - if: ${{ !cancelled() && startsWith(matrix.env, 'tf') }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: results-${{ matrix.env }}
           path: dalitf-results

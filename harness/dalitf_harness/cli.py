@@ -18,6 +18,7 @@ COMMANDS = {
     "check": "try your own pipeline through the plugin",
     "requirements": "list the requirements and their checks",
     "matrix": "list, install and run cells of the version matrix",
+    "nightly": "plan, run and judge a night of CI",
     "merge": "join the shards of one run",
     "report": "render runs as HTML, Markdown, JUnit and a badge",
     "diff": "compare two runs, and exit 1 on a regression",

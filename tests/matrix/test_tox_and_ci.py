@@ -5,7 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
+from dalitf_harness.commands.nightly import SETTINGS, variable_of
 from dalitf_matrix.table import read_table
 
 ROOT = Path(__file__).parents[2]
@@ -33,7 +35,7 @@ def environments(tmp_path_factory):
 
 
 def test_tox_has_exactly_the_cells_of_the_table(environments):
-    assert set(environments) == {*CELLS, "lint", "tests", "mutation"}
+    assert set(environments) == {*CELLS, "lint", "tests", "mutation", "lowest"}
 
 
 def test_each_tox_environment_installs_and_runs_its_cell(environments):
@@ -58,3 +60,25 @@ def test_ci_names_only_cells_of_the_table(path):
     names = re.findall(r"\btf\d+-[cg]pu[\w-]*", (ROOT / path).read_text())
     assert names
     assert set(names) <= set(CELLS)
+
+
+def pipelines():
+    """For GitHub and GitLab: the inputs, the variables, and the manual's example of inputs."""
+    github = yaml.safe_load((ROOT / ".github/workflows/conformance.yml").read_text())
+    header, gitlab = yaml.safe_load_all((ROOT / "templates/conformance.yml").read_text())
+    examples = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/nightly.md").read_text())
+    assert [len(example.splitlines()) <= 10 for example in examples] == [True, True]
+    call, include = map(yaml.safe_load, examples)
+    inputs = github[True]["workflow_call"]["inputs"]  # YAML reads the key `on` as True.
+    yield inputs, github["env"], call["jobs"]["conformance"]["with"]
+    variables = gitlab[".$[[ inputs.name ]]"]["variables"]
+    yield header["spec"]["inputs"], variables, include["include"][0]["inputs"]
+
+
+def test_each_input_of_a_pipeline_reaches_its_setting():
+    for inputs, variables, example in pipelines():
+        assert example.keys() <= inputs.keys()
+        assert SETTINGS.keys() - inputs.keys() <= {"number", "out", "cpu-runner"}
+        assert variable_of("number") in variables
+        for name in inputs.keys() & SETTINGS.keys():
+            assert variables[variable_of(name)].split()[1] == f"inputs.{name}"

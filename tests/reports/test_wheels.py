@@ -76,6 +76,7 @@ def test_a_wheel_that_loads_the_tested_build_is_accepted_for_its_tensorflow(veri
         ({LOADER: None}, f"lacks Python files of the tested build: {LOADER}"),
         ({"nvidia/dali/plugin/tf.py": "edited"}, "did not test: nvidia/dali/plugin/tf.py"),
         ({"patch.pth": "import patch"}, "did not test: patch.pth"),
+        ({f"{PACKAGE}/dali_tf_plugin.abi3.so": "compiled"}, "in place of a tested file"),
         ({HELPER: "rebuilt"}, "libhelper.so is not the tested one"),
         ({HELPER: None}, "lacks libhelper.so"),
     ],
@@ -83,6 +84,23 @@ def test_a_wheel_that_loads_the_tested_build_is_accepted_for_its_tensorflow(veri
 def test_a_wheel_that_would_run_anything_else_is_refused(verify_wheel, changes, said):
     code, out, _ = verify_wheel(GOOD | changes)
     assert (code, said in out, "certified for" in out) == (1, True, False), out
+
+
+@pytest.mark.parametrize(
+    ("tested", "files", "code"),
+    [
+        (f"/env/{CURRENT}", {"old/libdali_tf_current.so": "tested", FOR_2_15: "untested"}, 1),
+        (f"/env/{CURRENT}", {"old/libdali_tf_current.so": "untested", CURRENT: "tested"}, 0),
+        ("/env/ops[1].so", {"acme/ops[1].so": "tested"}, 0),
+        ("", {CURRENT: "tested"}, 1),
+    ],
+)
+def test_a_run_without_python_files_is_compared_by_its_library(
+    dalitf, tmp_path, verify_wheel, tested, files, code
+):
+    run_folder(tmp_path / "old", build={"library": Library(tested, digest("tested"))})
+    dalitf("bundle", "old", "--out", "a.zip")
+    assert verify_wheel(files).code == code
 
 
 @pytest.mark.usefixtures("verify_wheel")

@@ -71,6 +71,6 @@ def _run(
     if verified.given_differences:
         yield f"  Given file: NOT what this run tested: {'; '.join(verified.given_differences)}"
     elif verification.libraries:
-        same = next(name for name, digest in verification.libraries if digest == verified.digest)
-        yield f"  Given file: this run tested its {first_line(same)}"
+        same = (name for name, digest in verification.libraries if digest == verified.digest)
+        yield f"  Given file: this run tested its {first_line(next(same, 'library'))}"
     yield from (f"  Refused: {finding}" for finding in findings)

@@ -1,6 +1,8 @@
 """Decides whether a wheel, once installed, would run the build that a run tested."""
 
+import glob
 from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from dalitf_reports.model.catalogue import release
@@ -9,6 +11,7 @@ from dalitf_reports.text import first_line, join_truncated
 
 PYTHON_SUFFIXES = (".py", ".pyc", ".pth")
 _DALI_FOLDER = "nvidia/dali/"  # NVIDIA's Python API ships in DALI's wheel.
+_STOCK_FOLDER = PurePosixPath("nvidia/dali_tf_plugin")
 
 
 def wheel_differences(wheel: Mapping[str, str], environment: Environment) -> list[str]:
@@ -28,16 +31,19 @@ def _library_differences(
 ) -> Iterator[str]:
     name = PurePosixPath(tested.path).name
     folder = _folder_in_wheel(tested, plugin)
-    paths = [path for path in map(PurePosixPath, wheel) if folder in (None, path.parent)]
+    paths = list(map(PurePosixPath, wheel))
+    if folder is None and any(path.parent == _STOCK_FOLDER for path in paths):
+        folder = _STOCK_FOLDER  # NVIDIA's loader looks nowhere else.
+    paths = [path for path in paths if folder in (None, path.parent)]
     if name.startswith("libdali_tf"):
         # The order of a loader. Which of the last group comes first is not specified.
         series = "_".join(release(tensorflow).split(".")[:2])
         patterns = ["libdali_tf_current.so", f"libdali_tf_{series}.so", "libdali_tf*.so"]
     else:
-        patterns = [name]
+        patterns = [glob.escape(name)]
     failed_to_load = {library.sha256 for library in plugin.passed_over}
     for pattern in patterns:
-        group = [str(path) for path in paths if path.match(pattern)]
+        group = [str(path) for path in paths if fnmatchcase(path.name, pattern)]
         loadable = [path for path in group if wheel[path] not in failed_to_load]
         if untested := [path for path in loadable if wheel[path] != tested.sha256]:
             yield f"it would load {join_truncated(untested)}, which this run did not test"
@@ -68,5 +74,16 @@ def _python_differences(wheel: Mapping[str, str], plugin: Plugin) -> Iterator[st
     given = {path: digest for path, digest in wheel.items() if path.endswith(PYTHON_SUFFIXES)}
     if untested := [path for path, digest in given.items() if tested.get(path) != digest]:
         yield f"it has Python files that this run did not test: {join_truncated(untested)}"
+    loaded = {file.sha256 for file in plugin.files}
+    unloaded = (path for path, digest in wheel.items() if digest not in loaded)
+    if hiding := [path for path in unloaded if _hides_python_file(path, tested)]:
+        yield f"Python would import {join_truncated(hiding)} in place of a tested file"
     if missing := [n for n in tested if n not in given and not n.startswith(_DALI_FOLDER)]:
         yield f"it lacks Python files of the tested build: {join_truncated(missing)}"
+
+
+def _hides_python_file(path: str, tested: Mapping[str, str]) -> bool:
+    """Python prefers the extension module `x.so` or `x.TAG.so` to `x.py`."""
+    file = PurePosixPath(path)
+    source = file.parent / f"{file.name.partition('.')[0]}.py"
+    return file.suffix == ".so" and str(source) in tested

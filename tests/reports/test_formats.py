@@ -45,6 +45,12 @@ def test_the_frozen_bundle_is_accepted(dalitf):
     assert dalitf("verify", SAMPLES / "bundle-1.zip").code == 0
 
 
+def with_waiver(**fields):
+    document = json.loads(JSON)
+    document["waivers"][0] |= fields
+    return json.dumps(document).encode()
+
+
 def with_unknown_keys(value):
     if isinstance(value, dict):
         return {"later": [1]} | {key: with_unknown_keys(item) for key, item in value.items()}
@@ -109,8 +115,10 @@ def test_invalid_utf8_in_a_message_is_spelled_out(written, read):
         (JSON.replace(b'"failed"', b'"ok"'), "$.results[0].status"),
         (b'{"schema_version": 2, "other": 1}', "has schema version 2"),
         (gzip.compress(JSON)[:-20], "truncated or damaged gzip"),
+        (with_waiver(ways=[{"status": "failed", "message": "("}]), "not a regular expression"),
+        (with_waiver(scope={"dali": f">1,<{'1' * 5000}"}), "$.waivers[0].scope"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_bad_file_is_refused_by_name_and_nothing_is_written(dalitf, tmp_path, data, cause):
     (tmp_path / "bad.json").write_bytes(data)

@@ -1,5 +1,7 @@
 from xml.etree.ElementTree import fromstring
 
+from msgspec.structs import replace
+
 from dalitf_reports.model.results import Problem
 from dalitf_reports.render import junit
 from dalitf_reports.render.junit import render_junit
@@ -24,6 +26,11 @@ def test_a_failure_gives_the_requirement_the_message_and_the_command():
     assert "ROB-002 (SHOULD): An error names its cause." in text
     assert "timeout: expected 1, got 2" in text
     assert f"dalitf run --only '{HINT}'" in text
+
+
+def test_a_failed_run_without_results_or_problem_gives_an_empty_file():
+    [file] = junit.render_junit_files([replace(make_run(checks=()), verdict="not_conformant")])
+    assert fromstring(file).get("tests") == "0"
 
 
 def test_a_run_without_results_shows_its_problem():

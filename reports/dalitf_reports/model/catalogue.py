@@ -68,9 +68,9 @@ class Scope(Struct, frozen=True, kw_only=True, omit_defaults=True):
     needs: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for specifier in (self.dali, self.tensorflow):
-            if specifier:
-                SpecifierSet(specifier).contains("0")  # It parses its versions on first use.
+        for specifiers in filter(None, (self.dali, self.tensorflow)):
+            for specifier in SpecifierSet(specifiers):
+                specifier.contains("0")  # It parses its version on first use.
 
     def excludes(self, target: Target) -> str | None:
         """Why `target` is outside this scope, or None if it is inside."""

@@ -50,6 +50,15 @@ def is_undefined(waiver: Waiver) -> bool:
     return any(way.status == "passed" for way in waiver.ways)
 
 
+def expression_error(ways: Iterable[ExpectedFailure]) -> str | None:
+    try:
+        for way in ways:
+            re.compile(way.message)
+    except (re.error, OverflowError, RecursionError, ValueError) as error:
+        return f"has a `message` that is not a regular expression: {error}"
+    return None
+
+
 def _describes(way: ExpectedFailure, result: Result) -> bool:
     return (
         way.status == result.status

@@ -37,7 +37,7 @@ def render_junit_files(runs: Sequence[Run]) -> list[bytes]:
     files: list[list[_Part]] = []
     room = 0
     for part in _parts(runs, JUNIT_LIMIT):
-        if len(part.xml) > room:
+        if not files or len(part.xml) > room:
             files.append([])
             room = JUNIT_LIMIT
         files[-1].append(part)

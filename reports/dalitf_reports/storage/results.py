@@ -5,6 +5,7 @@ import gzip
 import io
 import re
 import zlib
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,9 +13,11 @@ import msgspec
 
 from dalitf_reports.errors import InputError
 from dalitf_reports.model.results import SCHEMA_VERSION, Run
+from dalitf_reports.model.waivers import expression_error
 from dalitf_reports.storage.files import MIB, decode, read_bytes
 from dalitf_reports.storage.journal import replay
 from dalitf_reports.storage.migrations import migrate
+from dalitf_reports.text import first_line
 
 RESULTS_NAME = "results.json"
 JOURNAL_NAME = "journal.jsonl"
@@ -39,7 +42,8 @@ def encode_run(run: Run) -> bytes:
 
 
 def decode_run(data: bytes, name: str) -> Run:
-    return migrate(decode_versioned(data, name, Run, "results", "schema_version", SCHEMA_VERSION))
+    run = decode_versioned(data, name, Run, "results", "schema_version", SCHEMA_VERSION)
+    return migrate(_validated(run, name))
 
 
 def decode_versioned(
@@ -113,8 +117,15 @@ def load_run(path: Path) -> Run:
         raise InputError(f"{path}: holds neither {RESULTS_NAME} nor {JOURNAL_NAME}")
     data = read_unpacked(found)
     if is_journal(found):
-        return migrate(replay(journal_lines(data), str(found)))
+        return migrate(_validated(replay(journal_lines(data), str(found)), str(found)))
     return decode_run(data, str(found))
+
+
+def _validated(run: Run, name: str) -> Run:
+    ways = [*(waiver.ways for waiver in run.waivers), *(fault.ways for fault in run.faults)]
+    if mistake := expression_error(chain.from_iterable(ways)):
+        raise InputError(f"{name}: is damaged: a waiver {first_line(mistake)}")
+    return run
 
 
 def _json_text(data: bytes, name: str) -> str:

@@ -1,6 +1,5 @@
 """Reads and validates the waiver files that people write."""
 
-import re
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,12 +7,12 @@ import msgspec
 
 from dalitf_reports.errors import InputError
 from dalitf_reports.model.results import Waiver
+from dalitf_reports.model.waivers import expression_error
 from dalitf_reports.storage.files import MIB, read_text
 from dalitf_reports.storage.strict import convert_strictly
 from dalitf_reports.text import first_line
 
 WAIVER_FORMAT = 1
-
 
 _CASELESS_VALUES = ("status", "tiers", "signal")
 
@@ -53,11 +52,7 @@ def waiver_error(waiver: Waiver) -> str | None:
     for way in waiver.ways:
         if way.status == "failed" and not way.message:
             return "needs a `message` for status `failed`, or it would excuse any failure"
-        try:
-            re.compile(way.message)
-        except (re.error, OverflowError, RecursionError, ValueError) as error:
-            return f"has a `message` that is not a regular expression: {error}"
-    return None
+    return expression_error(waiver.ways)
 
 
 def _tidy(value: Any, key: str = "") -> Any:

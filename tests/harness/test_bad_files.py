@@ -1,5 +1,7 @@
 """An impossible path, number, expression or nesting gives one line and exit code 2."""
 
+import os
+
 import pytest
 
 from dalitf_harness.cli import main
@@ -44,6 +46,7 @@ CASES = {
         for command in (
             "run --plugin-dir ~no-such-user/build",
             f"run --plugin-dir {LONG}",
+            "run --depth 1e308",
             f"run --out {LONG}",
             f"run --draft-waivers {LONG}",
             f"report {LONG} --out o",
@@ -68,3 +71,10 @@ def test_it_gives_one_short_line(case, tmp_path, monkeypatch, capsys):
     [line] = capsys.readouterr().err.splitlines()
     assert line.startswith("dalitf: ")
     assert len(line) < 600
+
+
+def test_a_library_folder_whose_name_is_not_utf8_is_refused(tmp_path, capsys):
+    (folder := tmp_path / os.fsdecode(b"\xff")).mkdir()
+    (folder / "libdali_tf_current.so").touch()
+    assert main(["run", f"--plugin-dir={folder}", f"--out={tmp_path / 'out'}"]) == 2
+    assert "UTF-8" in capsys.readouterr().err

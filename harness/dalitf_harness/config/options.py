@@ -21,6 +21,7 @@ from dalitf_reports.storage.waiver_files import read_waivers
 from dalitf_reports.text import printable
 
 REPRODUCE_FOLDER = "dalitf-results/reproduce"
+_MAX_DEPTH = 1_000_000
 
 
 def positive(kind: type[int] | type[float]) -> Callable[[str], float]:
@@ -151,6 +152,8 @@ def run_settings(args: argparse.Namespace, command: str) -> Settings:
         raise InputError("--min-gpus needs --device gpu")
     if args.depth < 1:
         raise InputError("--depth is at least 1: fewer cases would not be the whole suite")
+    if args.depth > _MAX_DEPTH:
+        raise InputError(f"--depth is at most {_MAX_DEPTH:,}")
     subject = _subject_settings(args)
     return replace(
         subject,
@@ -206,6 +209,8 @@ def _library_folder(text: str, plugin: str) -> str:
         raise InputError(f"--plugin-dir {text}: is not a folder")
     if not any(folder.glob("libdali_tf*.so")):
         raise InputError(f"--plugin-dir {text}: holds no libdali_tf*.so")
+    if printable(str(folder)) != str(folder):  # TensorFlow and the results take only UTF-8.
+        raise InputError(f"--plugin-dir {folder}: the path is not plain UTF-8 text: rename it")
     return str(folder)
 
 

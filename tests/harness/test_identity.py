@@ -154,5 +154,7 @@ def test_the_origin_is_read_from_the_package_that_installed_these_bytes(
     subject, path = Subject(None, None, tmp_path / name, {}), str(tmp_path / name)
     origin = find_origin(subject, Library(path, digest.hexdigest()), Settings())
     assert (origin.distribution, origin.source, origin.built) == ("acme-plugin", source, built)
+    stated = find_origin(subject, Library(path, digest.hexdigest()), Settings(revision="stated"))
+    assert stated.source.commit == ((source or Source()).commit or "stated")
     copied_in = find_origin(subject, Library(path, "00" * 32), Settings())
     assert (copied_in.distribution, copied_in.source, copied_in.built) == ("", None, "")

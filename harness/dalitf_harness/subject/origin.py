@@ -45,7 +45,7 @@ def find_origin(subject: Subject, library: Library | None, settings: Settings) -
     if not (library and owner):
         return Origin(source=stated)
     source, built = _source_of(library, direct_url(owner), settings)
-    if settings.revision:
+    if settings.revision and not (source and source.commit):
         source = replace(source or Source(), commit=settings.revision)
     return Origin(
         distribution=canonicalize_name(owner.name),

@@ -6,7 +6,10 @@ import subprocess
 
 import pytest
 
+from dalitf_harness.supervisor.recorder import Recorder
+from dalitf_reports.storage.results import encode_run
 from harness.toy_runs import in_namespace
+from reports.factories import events
 
 ONE_CHECK = "--only=types.call[1]"
 DRIVER = """
@@ -43,6 +46,20 @@ def test_a_failure_with_little_shared_memory_is_incomplete(toy):
     command = in_namespace("mount -t tmpfs -o size=64k none /dev/shm", toy.command(ONE_CHECK))
     assert toy.execute(command, "1=segfault") == 3, toy.output
     assert "/dev/shm" in toy.output
+
+
+def test_a_library_path_that_is_not_utf8_is_the_hosts_fault(toy):
+    message = r"TF_LoadLibrary(): incompatible arguments. Invoked with: '/cache/\udcff/a.so'"
+    (toy.folder / "acme.py").write_text(f"raise TypeError({message!r})")
+    assert toy.run("", ONE_CHECK, "--plugin=acme") == 3, toy.output
+    assert "a path is not UTF-8 text" in toy.output
+
+
+def test_a_problem_that_names_a_folder_that_is_not_utf8_can_be_stored(tmp_path):
+    opened = next(events())
+    recorder = Recorder(opened, tmp_path / os.fsdecode(b"gone\xff"), lambda _: None)
+    recorder.add(opened)
+    assert b"could not write its files" in encode_run(recorder.close())
 
 
 def test_odd_folder_names_and_a_strict_umask_change_nothing(toy, monkeypatch):

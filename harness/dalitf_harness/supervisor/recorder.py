@@ -7,6 +7,7 @@ from pathlib import Path
 from dalitf_reports.model.results import Problem, Run
 from dalitf_reports.storage.journal import Event, Opened, RunBuilder, Stopped, encode_event
 from dalitf_reports.storage.results import JOURNAL_NAME
+from dalitf_reports.text import printable
 
 Watcher = Callable[[Event], Problem | None]
 
@@ -33,7 +34,8 @@ class Recorder:
             self.stop(problem)
 
     def stop(self, problem: Problem) -> None:
-        self._builder.add(Stopped(problem))
+        # The message may name a path that is not UTF-8, which the results cannot store.
+        self._builder.add(Stopped(Problem(problem.kind, printable(problem.message))))
         self.must_stop = True
 
     def close(self) -> Run:

@@ -18,6 +18,7 @@ from dalitf_harness.supervisor.recorder import Recorder, Watcher
 from dalitf_reports.model.results import Problem, Run
 from dalitf_reports.storage.journal import Event, Opened, Stopped, decode_event
 from dalitf_reports.storage.results import LOG_NAME
+from dalitf_reports.text import printable
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _NORMAL_EXIT_CODES = (0, 1)
@@ -101,7 +102,8 @@ def _pytest_failure(status: int, log_path: Path) -> Problem:
     lines = [line for line in log_path.read_text(errors="replace").splitlines() if line.strip()]
     internal = [found[1] for line in lines if (found := _INTERNAL_ERROR.match(line))]
     tail = "\n".join(line[:300] for line in internal[-1:] or lines[-12:])
-    return Problem("harness", f"pytest ended early with status {status}; see {log_path}\n{tail}")
+    message = f"pytest ended early with status {status}; see {log_path}\n{tail}"
+    return Problem("harness", printable(message))
 
 
 @contextmanager

@@ -30,6 +30,7 @@ _MESSAGES = {
 }
 _LOAD_MESSAGES = {
     f"{os.strerror(errno.EACCES)}|{os.strerror(errno.ENAMETOOLONG)}": "a file cannot be accessed",
+    r"/[^/\s]*\\udc[89a-f][0-9a-f]": "a path is not UTF-8 text",
     "Cannot write to the build cache": "the reference cannot be built",
     r"C\+\+ compiler.* (was not found|none was found|cannot be run)": "no compiler can be run",
 }

@@ -61,7 +61,7 @@ def test_a_python_that_cannot_be_had_is_named_as_the_cause(matrix):
     assert problem.message.startswith("Python 3.99 could not be installed")
 
 
-def test_a_changed_environment_is_mended_without_another_build(matrix):
+def test_a_changed_environment_is_repaired_without_another_build(matrix):
     matrix("install", "tf215-cpu")
     record = matrix.site("tf215-cpu") / "tensorflow-2.15.1.dist-info/METADATA"
     text = record.read_text()

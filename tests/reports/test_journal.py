@@ -27,7 +27,7 @@ def test_a_second_result_never_hides_a_failure(order):
     assert (run.verdict, run.problem.message) == ("not_conformant", f"{INT8} ran twice")
 
 
-def test_a_check_that_is_not_owed_is_a_fault_of_the_harness():
+def test_a_check_that_is_not_expected_is_a_fault_of_the_harness():
     run = replayed(OPENED, Finished(replace(PASS.result, id="types.new")))
     assert "does not list types.new" in run.problem.message
 

@@ -72,7 +72,7 @@ def test_a_waiver_excuses_only_the_ways_that_it_lists(fields, excused):
     assert (waiver_for(replace(PASS, **fields), [WAIVER], TARGET) == WAIVER) == excused
 
 
-def test_a_pass_is_mended_unless_undefined_or_out_of_scope():
+def test_a_pass_names_its_waiver_unless_undefined_or_out_of_scope():
     undefined = replace(WAIVER, ways=(*WAIVER.ways, ExpectedFailure("passed")))
     assert waiver_for(PASS, [WAIVER], TARGET) == WAIVER
     assert waiver_for(PASS, [undefined, replace(WAIVER, scope=Scope(dali="<2"))], TARGET) is None

@@ -51,8 +51,8 @@ class Comparison:
     def unchanged(self) -> bool:
         if self.old is None or self.new is None or self.regressed:
             return False
-        same_standing = grid_status_of(self.old) == grid_status_of(self.new)
-        return same_standing and not self.changes and not self.environment
+        same_status = grid_status_of(self.old) == grid_status_of(self.new)
+        return same_status and not self.changes and not self.environment
 
 
 def compare_all(old: Sequence[RunFile], new: Sequence[RunFile]) -> list[Comparison]:

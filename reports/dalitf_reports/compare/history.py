@@ -12,7 +12,7 @@ from dalitf_reports.model.grid import GridStatus, grid_status_of
 from dalitf_reports.model.results import FAILURES, Run
 from dalitf_reports.model.waivers import is_undefined
 
-# It stands among the checks, so that a broken build gets a first bad night too.
+# It is listed as a check, so that a broken build gets a first bad night too.
 BUILDS_AND_LOADS = "(the plugin builds and loads)"
 # Pass, fail, pass is a regression that was fixed. One more change makes it a flip.
 _CHANGES_OF_A_FLIP = 3

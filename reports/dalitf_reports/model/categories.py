@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from dalitf_reports.model.results import FAILURES, Result
 
-# In order of urgency.
+# The most urgent first.
 Category = Literal[
     "failed", "not_run", "warning", "waived", "noted", "mended", "passed", "not_applicable"
 ]

@@ -35,20 +35,20 @@ def audit(run: Run, manifest: Manifest) -> Audit:
     flawed["missing"] = [check for check in checks if check not in present]
     flawed["repeated"] = [check for check, times in present.items() if times > 1]
     flawed["unknown to the suite"] = [check for check in present if check not in checks]
-    derived = []
+    results = []
     for result in run.results:
         if check := checks.get(result.id):
             requirement = requirements[check.requirement]
             waiver = waiver_for(result, shipped, target)
-            true = replace(result, level=requirement.level, waiver=waiver.id if waiver else None)
+            derived = replace(result, level=requirement.level, waiver=waiver.id if waiver else None)
             if result.status == "not_applicable" and not check.scope.excludes(target):
-                true = replace(true, status="not_run")
-            derived.append(true)
-            for flaw in _flaws(result, true, check, requirement, target):
+                derived = replace(derived, status="not_run")
+            results.append(derived)
+            for flaw in _flaws(result, derived, check, requirement, target):
                 flawed[flaw].append(result.id)
 
     partial = run.subset or bool(run.shard) or bool(flawed["missing"])
-    verdict = decide(derived, shipped, subset=partial, problem=run.problem)
+    verdict = decide(results, shipped, subset=partial, problem=run.problem)
     findings = list(_findings_on_the_run(run))
     findings += [
         f"{pluralize(len(ids), 'check')} {k}: {join_truncated(ids)}"
@@ -76,20 +76,20 @@ def _is_part_of(waiver: Waiver, shipped: Waiver) -> bool:
 
 
 def _flaws(
-    result: Result, true: Result, check: Check, requirement: Requirement, target: Target
+    result: Result, derived: Result, check: Check, requirement: Requirement, target: Target
 ) -> Iterator[str]:
     filed = (result.requirement, result.area, result.level)
     if filed != (requirement.id, requirement.area, requirement.level):
         yield "under another requirement, area or level than in the suite"
-    if true.status != result.status:
+    if derived.status != result.status:
         yield "called not applicable, though applicable"
     if check.scope.excludes(target) and result.status != "not_applicable":
         yield "with a result, though not applicable"
     if result.status == "passed" and (result.flaky or result.signal):
         yield "called passed after a retry or a signal"
-    if result.waiver not in (None, true.waiver):
+    if result.waiver not in (None, derived.waiver):
         yield "under a local waiver, or a shipped one that does not describe the result"
-    if true.unwaived_failure and true.level == "MUST":
+    if derived.unwaived_failure and derived.level == "MUST":
         yield "of level MUST failed, with no shipped waiver"
     if result.status == "not_run":
         yield "not run"

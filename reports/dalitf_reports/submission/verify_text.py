@@ -53,8 +53,8 @@ def _run(
     verified: VerifiedRun, verification: Verification, faults: Sequence[KnownFault]
 ) -> Iterator[str]:
     run, (verdict, findings) = verified.run, verified.audit
-    sound = not findings and not verification.findings
-    yield f"{verified.folder}: {verdict if sound else 'refused'}, tier {run.tier}"
+    is_accepted = not findings and not verification.findings
+    yield f"{verified.folder}: {verdict if is_accepted else 'refused'}, tier {run.tier}"
     facts, counts = facts_of(run.environment), count_by_category(run.results)
     for label, fact in facts.items():
         if label not in _HIDDEN_FACTS:

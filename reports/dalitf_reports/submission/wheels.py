@@ -32,7 +32,7 @@ def _library_differences(
     name = PurePosixPath(tested.path).name
     folder = _folder_in_wheel(tested, plugin)
     paths = list(map(PurePosixPath, wheel))
-    if folder is None and any(path.parent == _STOCK_FOLDER for path in paths):
+    if folder is None and plugin.name == "nvidia" and _STOCK_FOLDER in {p.parent for p in paths}:
         folder = _STOCK_FOLDER  # NVIDIA's loader looks nowhere else.
     paths = [path for path in paths if folder in (None, path.parent)]
     if name.startswith("libdali_tf"):

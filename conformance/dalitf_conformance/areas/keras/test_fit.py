@@ -23,7 +23,7 @@ from dalitf_conformance.support.bridge import Bridge, Dataset
 from dalitf_conformance.support.data import image_folder
 from dalitf_conformance.support.expect import expect_equal
 from dalitf_conformance.support.feeds import BOTH, Feed
-from dalitf_conformance.support.marks import cases, fresh_process, requirement, time_limit
+from dalitf_conformance.support.marks import cases, fresh_process, gpu_only, requirement, time_limit
 from dalitf_conformance.support.oracles import cycled
 from dalitf_conformance.support.replicas import mirrored, per_replica, replicas
 
@@ -73,6 +73,12 @@ def test_endless_inputs(bridge: Bridge) -> None:
 def test_endless_source(bridge: Bridge) -> None:
     dataset = Feed("source", (FEATURES, TARGETS)).dataset(bridge, BATCH_SIZE)
     _expect_descent(bridge, dataset, STEPS_PER_EPOCH)
+
+
+@requirement("KERAS-001")
+@gpu_only
+def test_model_on_the_gpu_and_dataset_on_the_cpu(bridge: Bridge, cpu_bridge: Bridge) -> None:
+    _expect_descent(bridge, dataset_of(cpu_bridge, FEATURES, TARGETS), STEPS_PER_EPOCH)
 
 
 @requirement("KERAS-001")

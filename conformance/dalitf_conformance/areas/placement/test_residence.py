@@ -1,12 +1,14 @@
 """Outputs are in the memory of the dataset's device."""
 
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 from hypothesis import strategies as st
-from nvidia.dali import fn
+from nvidia.dali import fn, types
 from PIL import Image
 
 from dalitf_conformance.areas.placement.residence import (
@@ -20,7 +22,7 @@ from dalitf_conformance.support.bridge import CPU, GPU, Bridge, as_batch
 from dalitf_conformance.support.data import image_folder, read
 from dalitf_conformance.support.delivery import dtypes_of
 from dalitf_conformance.support.expect import expect_array, expect_batches, expect_equal
-from dalitf_conformance.support.feeds import EXTERNAL, Feed
+from dalitf_conformance.support.feeds import EXTERNAL, Feed, legacy_iterator
 from dalitf_conformance.support.marks import cases, cpu_only, fresh_process, requirement
 from dalitf_conformance.support.oracles import cycled
 from dalitf_conformance.support.properties import ForAll
@@ -107,17 +109,27 @@ def test_cpu_by_any_name(bridge: Bridge, scope: str) -> None:
 @requirement("PLACE-007")
 @cases("kind", ["png", "jpg"])
 def test_mixed_decoder(bridge: Bridge, kind: Any) -> None:
+    _expect_decoded(bridge, kind, lambda *arguments: bridge.iterate(bridge.dataset(*arguments)))
+
+
+@requirement("PLACE-007")
+def test_mixed_decoder_in_the_legacy_op(bridge: Bridge) -> None:
+    _expect_decoded(bridge, "jpg", partial(legacy_iterator, bridge))
+
+
+def _expect_decoded(bridge: Bridge, kind: Any, iterate: Callable[..., Iterator[Any]]) -> None:
     folder = image_folder(kind)
 
     def graph() -> Any:
         files, labels = fn.readers.file(file_root=str(folder))
-        return fn.decoders.image(files, device="mixed"), labels
+        return fn.decoders.image(files, device="mixed"), fn.cast(labels, dtype=types.INT64)
 
     shapes = ((5, 24, 32, 3), (5, 1))
-    dataset = bridge.dataset(bridge.pipeline(graph, 5), (tf.uint8, tf.int32), shapes)
-    batches = take_resident(bridge, dataset, 4)
+    iterator = iterate(bridge.pipeline(graph, 5), (tf.uint8, tf.int64), shapes)
+    with bridge.scope():
+        batches = resident(bridge.device, iterator, 4)
     pictures = [np.asarray(Image.open(path)) for path in sorted(folder.glob("*/*"))]
-    expected = cycled(pictures, np.arange(10, dtype="int32")[:, None], batch_size=5, steps=4)
+    expected = cycled(pictures, np.arange(10, dtype="int64")[:, None], batch_size=5, steps=4)
     expect_equal(len(batches), 4, "number of batches")
     for step, (got, wanted) in enumerate(zip(batches, expected, strict=True)):
         close = np.abs(got[0].astype(int) - wanted[0]) <= TOLERANCE[kind]

@@ -45,3 +45,13 @@ def test_a_driver_that_shows_nothing_does_not_fail_the_plugin(monkeypatch, memor
     with pytest.raises(SiblingEnded) as ended:
         run_on(memory, asked=[1], actual=[])
     assert ended.value.outcome.status == "not_run"
+
+
+@pytest.mark.parametrize(("range_gib", "block_mib"), [(1, 2), (128, 32), (128, 578)])
+@pytest.mark.parametrize("first_page", [0, 5, 15])
+def test_mapped_pages_are_counted_exactly(range_gib, block_mib, first_page):
+    page = 2 << 20
+    block = range(first_page * page, first_page * page + (block_mib << 20))
+    assert (
+        driver._count_pages(range(0, range_gib << 30, page), block.__contains__) == block_mib // 2
+    )

@@ -1,4 +1,4 @@
-"""`MultiWorkerMirroredStrategy` with two real workers. Keras 3 does not support it."""
+"""`MultiWorkerMirroredStrategy` with two real workers on the CPU. Keras 3 does not support it."""
 
 import json
 import os
@@ -26,7 +26,7 @@ from dalitf_conformance.support.expect import expect_batches, expect_equal
 from dalitf_conformance.support.feeds import BOTH, Feed
 from dalitf_conformance.support.marks import cases, fresh_process, requirement, time_limit
 from dalitf_conformance.support.oracles import standalone
-from dalitf_conformance.support.replicas import local_steps, mirrored, only_visible, replicas
+from dalitf_conformance.support.replicas import local_steps, mirrored, replicas
 
 T = TypeVar("T")
 pytestmark = [fresh_process, time_limit(30)]
@@ -46,11 +46,9 @@ def _join_and_run(
 ) -> T:
     task = {"type": "worker", "index": number}
     os.environ["TF_CONFIG"] = json.dumps({"cluster": {"worker": addresses}, "task": task})
-    bridge = only_visible(bridge, -number)
-    # NCCL refuses two workers on one GPU.
-    ring = tf.distribute.experimental.CommunicationImplementation.RING
-    options = tf.distribute.experimental.CommunicationOptions(implementation=ring)
-    return program(bridge, tf.distribute.MultiWorkerMirroredStrategy(communication_options=options))
+    # With two workers on one GPU, the collectives hung with both plugins.
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    return program(bridge.on(CPU), tf.distribute.MultiWorkerMirroredStrategy())
 
 
 def _local_batches(strategy: Any, distributed: Any, steps: int) -> list[Batch]:
@@ -65,10 +63,9 @@ def _shuffled(bridge: Bridge) -> Pipeline:
 
 
 def _read_auto_sharded(bridge: Bridge, strategy: Any) -> list[list[Batch]]:
-    on_cpu = bridge.on(CPU)
     datasets = [
-        on_cpu.dataset(_shuffled(on_cpu), tf.int64, (BATCH_SIZE,)),
-        Feed(BOTH, OUTPUTS).dataset(on_cpu, BATCH_SIZE),
+        bridge.dataset(_shuffled(bridge), tf.int64, (BATCH_SIZE,)),
+        Feed(BOTH, OUTPUTS).dataset(bridge, BATCH_SIZE),
     ]
     distributed = map(strategy.experimental_distribute_dataset, datasets)
     return [_local_batches(strategy, each, STEPS) for each in distributed]

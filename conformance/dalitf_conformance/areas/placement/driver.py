@@ -8,6 +8,8 @@ from pathlib import Path
 from dalitf_harness.host.gpus import call_driver
 
 _PAGE = 2 << 20
+# DALI reserves hundreds of GiB of addresses, and maps memory into them in blocks of 64 MiB.
+_LARGE_RANGE, _PAGES_IN_CHUNK = 64 << 30, 16
 _MEMORY_TYPE, _ORDINAL, _MAPPED = 2, 9, 13
 _DEVICE_MEMORY = 2
 
@@ -28,7 +30,10 @@ def device_bytes(gpu: int = 0) -> int:
     """
     holder_of = _holder_query()
     with _context(gpu):
-        return _PAGE * sum(holder_of(address) == gpu for address in _page_addresses())
+        return _PAGE * sum(
+            _count_pages(pages, lambda address: holder_of(address) == gpu)
+            for pages in _address_ranges()
+        )
 
 
 def gpu_holding(capsule: object) -> int | None:
@@ -62,10 +67,18 @@ def _holder_query() -> Callable[[int], int | None]:
     return holder_of
 
 
-def _page_addresses() -> Iterator[int]:
+def _count_pages(pages: range, is_held: Callable[[int], bool]) -> int:
+    """In a large range, a chunk whose first and last pages are free counts as free."""
+    if len(pages) * _PAGE < _LARGE_RANGE:
+        return sum(map(is_held, pages))
+    chunks = (pages[n : n + _PAGES_IN_CHUNK] for n in range(0, len(pages), _PAGES_IN_CHUNK))
+    return sum(sum(map(is_held, each)) for each in chunks if is_held(each[0]) or is_held(each[-1]))
+
+
+def _address_ranges() -> Iterator[range]:
     for line in Path("/proc/self/maps").read_bytes().splitlines():
         start, end = (int(bound, 16) for bound in line.split()[0].split(b"-"))
-        yield from range(start + -start % _PAGE, end, _PAGE)
+        yield range(start + -start % _PAGE, end, _PAGE)
 
 
 @contextmanager

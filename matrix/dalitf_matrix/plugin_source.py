@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+import stat
 import subprocess
 import tarfile
 import tempfile
@@ -84,12 +85,18 @@ def _source_files(folder: Path, parents: tuple[Path, ...] = ()) -> Iterator[Path
 
 def _unpacked(archive: Path, folder: Path) -> Path:
     if zipfile.is_zipfile(archive):
-        shutil.unpack_archive(archive, folder, "zip")
+        with zipfile.ZipFile(archive) as entries:
+            for entry in entries.infolist():
+                path = Path(entries.extract(entry, folder))
+                if entry.external_attr >> 16 & stat.S_IXUSR:  # A build may run a script.
+                    path.chmod(0o755)
+    elif not hasattr(tarfile, "data_filter"):
+        raise tarfile.TarError("this Python cannot unpack it safely: give the unpacked folder")
     else:
         with tarfile.open(archive) as tar:
             tar.extractall(folder, filter="data")
-    entries = list(folder.iterdir())
-    return entries[0] if len(entries) == 1 and entries[0].is_dir() else folder
+    top = list(folder.iterdir())
+    return top[0] if len(top) == 1 and top[0].is_dir() else folder
 
 
 def _commit(path: Path) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -137,7 +138,7 @@ def test_a_cuda_library_that_tensorflow_overlooks_opens_after_the_command(advise
     name = "libcusolver.so.99"
     subprocess.run(["gcc", "-shared", "-xc", os.devnull, "-o", folder / name], check=True)
     [command] = advise([name], is_cuda_build=True)[1]
-    opens = f"{sys.executable} -c 'import ctypes; ctypes.CDLL(\"{name}\")'"
+    opens = f"{shlex.quote(sys.executable)} -c 'import ctypes; ctypes.CDLL(\"{name}\")'"
     assert subprocess.run(["sh", "-c", opens], capture_output=True).returncode == 1
     subprocess.run(["sh", "-c", f"{command}; {opens}"], check=True)
 

@@ -1,4 +1,6 @@
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -33,6 +35,14 @@ def test_the_digest_covers_exactly_what_is_built(source, name, is_source):
     with clean_copy(source) as copy:
         assert ((copy / name).exists(), source_digest(source) != before) == (is_source, is_source)
         assert source_digest(copy) == source_digest(source)
+
+
+@pytest.mark.parametrize("form", ["zip", "gztar"])
+def test_a_script_in_an_archive_stays_executable(tmp_path, form):
+    (tmp_path / "acme").mkdir()
+    (tmp_path / "acme/build.sh").touch(0o755)
+    with clean_copy(Path(shutil.make_archive(tmp_path / "a", form, tmp_path, "acme"))) as copy:
+        assert (copy / "build.sh").stat().st_mode & 0o100
 
 
 def test_the_commit_is_named_only_if_git_tracks_the_source(source):

@@ -13,12 +13,11 @@ from packaging.specifiers import SpecifierSet
 from dalitf_harness.diagnosis.dali_choice import NEWEST_DALI, choose_dali, dali_to_keep
 from dalitf_harness.host.machine import module_folder
 from dalitf_harness.host.packages import DALI, PLUGIN, Package, installed
+from dalitf_matrix.cuda import HEADER_PACKAGES
 from dalitf_reports.model.catalogue import release
 
 _BUILD_FLAGS = ("--force-reinstall", "--no-deps", "--no-build-isolation", "--no-cache-dir")
 _CUDA_HEADERS = ("include/cuda_runtime_api.h", "include/crt/host_defines.h")
-# The plugin links no CUDA library, so these headers serve every flavour.
-HEADER_PACKAGES = ("nvidia-cuda-runtime==13.0.*", "nvidia-cuda-crt==13.0.*")
 _DEFAULT_CUDA_HOME = "/usr/local/cuda"
 
 

@@ -1,13 +1,13 @@
 """The rules on executors, queues and threads, for every kind of dataset."""
 
 from contextlib import nullcontext
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pytest
 from nvidia.dali import pipeline_def
-from nvidia.dali.pipeline import do_not_convert
 
 from dalitf_conformance.areas.executors.concurrency import THREADS, in_threads, merged
 from dalitf_conformance.areas.executors.progress import (
@@ -96,7 +96,8 @@ def test_conditionals_of(bridge: Bridge, kind: str) -> None:
 
 @pipeline_def(enable_conditionals=True, batch_size=4, num_threads=2, seed=SEED)
 def negated_if_negative(feed: Feed, on_gpu: bool) -> Any:
-    (value,) = do_not_convert(feed.nodes)()
+    # DALI rewrites each Python function that is called here directly, which is slow.
+    (value,) = methodcaller("nodes")(feed)
     if value[0] < 0:
         value = -value
     return value.gpu() if on_gpu else value

@@ -15,7 +15,6 @@ from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.data.ops import debug_mode
 from tensorflow.python.eager import context as eager_context
 from tensorflow.python.framework.config import is_op_determinism_enabled
 
@@ -49,7 +48,6 @@ COMPUTATION: Readers = {
     "TensorFlow 2 behaviour": tf.compat.v1.control_flow_v2_enabled,
     "TensorFloat-32": tf.config.experimental.tensor_float_32_execution_enabled,
     "deterministic ops": is_op_determinism_enabled,
-    "the debug mode of `tf.data`": lambda: debug_mode.DEBUG_MODE,
     "the device policy": tf.config.experimental.get_device_policy,
     "TensorFlow's session configuration": lambda: str(eager_context.context().config),
     "visible devices": tf.config.get_visible_devices,

@@ -28,4 +28,5 @@ NO_FAULTS = [
     (seams.save, _idle),
     (seams.iterator_state, _idle),
     (seams.restore, _idle),
+    (seams.on_import, _idle),
 ]

@@ -126,6 +126,22 @@ def restore(advice):
     around(OwnedIterator, "_restore_from_tensors", _with_life(advice))
 
 
+def on_import(advice):
+    """The advice is called once, as the last step of the plugin's import."""
+    advice(None)
+
+
+def combined(seam, *helpers):
+    """`seam`, for a fault that also needs `helpers`: pairs of another seam and its advice."""
+
+    def plant(advice):
+        for other_seam, other_advice in helpers:
+            other_seam(other_advice)
+        seam(advice)
+
+    return plant
+
+
 def _diverted(name):
     original = getattr(_native, name)
     parameters = list(inspect.signature(original).parameters)

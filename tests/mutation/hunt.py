@@ -39,7 +39,7 @@ class Hunter:
                     found[name] = self._first_catch(trial, mutant, own)
             catches = [catch for catch in found.values() if catch]
             if not catches:
-                near_first = sorted(checks, key=lambda check: area_of(check) != mutant.area)
+                near_first = sorted(checks, key=lambda check: area_of(check) not in mutant.area)
                 catches = list(filter(None, [self._first_catch(trial, mutant, near_first)]))
         return Finding(mutant, catches, [name for name, catch in found.items() if not catch])
 

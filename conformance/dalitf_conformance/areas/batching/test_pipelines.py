@@ -10,7 +10,7 @@ from dalitf_conformance.support.arrays import noise, numbered
 from dalitf_conformance.support.bridge import SEED, Bridge
 from dalitf_conformance.support.data import image_folder, read
 from dalitf_conformance.support.delivery import delivering, readers
-from dalitf_conformance.support.expect import expect_batches
+from dalitf_conformance.support.expect import expect_batches, expect_equal
 from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import cycled, standalone
 
@@ -89,3 +89,17 @@ def test_pipelines_that_differ_only_in_data(bridge: Bridge) -> None:
     for number, (dataset, samples) in enumerate(zip(datasets, sets, strict=True)):
         expected = cycled(samples, batch_size=2, steps=3)
         expect_batches(bridge.take(dataset, 3), expected, f"dataset {number}")
+
+
+@requirement("BATCH-013")
+def test_overrides_stay_out_of_the_pipeline(cpu_bridge: Bridge) -> None:
+    """A later dataset that takes its arguments from the pipeline gets the original ones."""
+    samples = noise("int32", (11, 3))
+    pipeline = readers(cpu_bridge, [samples], 2)
+    first = cpu_bridge.dataset(pipeline, tf.int32, batch_size=5, num_threads=3)
+    expect_batches(cpu_bridge.take(first, 2), cycled(samples, batch_size=5, steps=2), "overridden")
+    expect_equal(pipeline.num_threads, 2, "the pipeline's `num_threads`")
+    expected = cycled(samples, batch_size=2, steps=2)
+    later = cpu_bridge.dataset(pipeline, tf.int32)
+    expect_batches(cpu_bridge.take(later, 2), expected, "a later dataset")
+    expect_batches(standalone(pipeline, 2), expected, "the caller's pipeline")

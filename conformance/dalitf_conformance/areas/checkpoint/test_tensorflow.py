@@ -1,6 +1,7 @@
 """Checkpoints together with other features of `tf.data` and `tf.train`."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -105,3 +106,33 @@ def test_saver_of_a_v1_session(cpu_bridge: Bridge, folder: Path) -> None:
             saver.restore(session, prefix)
             actual += [session.run(batch) for _ in range(5)]
     expect_batches(actual, CASE.batches(cpu_bridge, 9), "in a second session from step 4")
+
+
+@requirement("CKPT-006")
+def test_iterators_of_one_dataset_in_one_checkpoint(cpu_bridge: Bridge, folder: Path) -> None:
+    dataset, positions = CASE.dataset(cpu_bridge), (3, 0, 5)
+    before = [advanced(cpu_bridge, dataset, steps) for steps in positions]
+    prefix = tf.train.Checkpoint(iterators=before).write(str(folder / "state"))
+    after = [cpu_bridge.iterate(dataset) for _ in positions]
+    tf.train.Checkpoint(iterators=after).read(prefix).assert_consumed()
+    expected = CASE.batches(cpu_bridge, 9)
+    for iterator, step in zip(after, positions, strict=True):
+        expect_next(cpu_bridge, iterator, expected[step:], f"the iterator saved at step {step}")
+
+
+@requirement("CKPT-006")
+def test_saved_between_traced_and_eager_steps(cpu_bridge: Bridge, folder: Path) -> None:
+    """Each of several saves holds all steps before it, however they were taken."""
+    dataset = CASE.dataset(cpu_bridge)
+    iterator = cpu_bridge.iterate(dataset)
+    eager = partial(next, iterator)
+    traced = tf.function(lambda: next(iterator), autograph=False)
+    prefixes = [save(iterator, folder)]
+    for take_step in (traced, traced, eager, traced):
+        take_step()
+        prefixes.append(save(iterator, folder))
+    expected = CASE.batches(cpu_bridge, 7)
+    for step, prefix in enumerate(prefixes):
+        restored = cpu_bridge.iterate(dataset)
+        restore(restored, prefix)
+        expect_next(cpu_bridge, restored, expected[step:], f"restored to step {step}")

@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from threading import Lock
+from threading import Event, Lock
 from typing import Any
 
 import tensorflow as tf
@@ -20,6 +21,7 @@ from dalitf_conformance.support.marks import cases, requirement
 from dalitf_conformance.support.oracles import cycled
 from dalitf_conformance.support.properties import ForAll
 from dalitf_conformance.support.signatures import executors
+from dalitf_harness import context
 
 SAMPLES = noise("int32", (13, 4000))
 
@@ -113,3 +115,32 @@ def test_threads_meet_inside_a_step(cpu_bridge: Bridge) -> None:
     results = in_threads(lambda _: cpu_bridge.step(iterator, 25))
     expected = cycled(numbered(96), batch_size=4, steps=24)
     expect_batches(merged(results), expected, "the batches of all threads, sorted")
+
+
+@requirement("EXEC-007")
+def test_waiting_iterator_blocks_no_other(cpu_bridge: Bridge) -> None:
+    """One iterator's input waits until another iterator has taken its steps."""
+    waiting, released = Event(), Event()
+
+    def numbers() -> Iterator[int]:
+        yield from range(12)
+        waiting.set()
+        released.wait()
+        yield from range(12, 16)
+
+    inputs = {"x": tf.data.Dataset.from_generator(numbers, tf.int64, ())}
+    pipeline = cpu_bridge.pipeline(lambda: fn.external_source(name="x"), 1)
+    dataset = cpu_bridge.dataset(pipeline, tf.int64, inputs=inputs)
+    other = cpu_bridge.iterate(delivering(cpu_bridge, [SAMPLES], 2))
+    with ThreadPoolExecutor(1) as pool:
+        delayed = pool.submit(cpu_bridge.take, dataset, 16)
+        delayed.add_done_callback(lambda _: waiting.set())
+        waiting.wait()
+        context.note("Reading an iterator while another one waits for its input")
+        try:
+            actual = cpu_bridge.step(other, 4)
+        finally:
+            released.set()
+    expect_batches(actual, cycled(SAMPLES, batch_size=2, steps=4), "the other iterator")
+    expected = cycled(numbered(16), batch_size=1, steps=16)
+    expect_batches(delayed.result(), expected, "the iterator that waited")

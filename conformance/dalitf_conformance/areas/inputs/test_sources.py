@@ -288,3 +288,30 @@ def test_cycle_reads_each_epoch_again(bridge: Bridge) -> None:
 
     actual = bridge.take(sourced(bridge, source=source, cycle=True), 7)
     expect_batches(actual, [(sources.batch(index),) for index in range(7)])
+
+
+@requirement("INPUT-018")
+@cases("mode", MODES)
+def test_sources_that_share_their_code(bridge: Bridge, mode: str) -> None:
+    """Closures of one function, and objects of one class, each give their own data."""
+    make = sources.batch if mode == "batch" else sources.sample
+
+    def graph() -> list[Any]:
+        makers = [lambda number, first=first: make(first + number) for first in (0, 10)]
+        kinds = ("callable", "generator_function", "iterable")
+        made = [SEQUENTIAL[kind](maker) for kind in kinds for maker in makers]
+        return [fn.external_source(source, batch=mode == "batch") for source in made]
+
+    dataset = bridge.dataset(bridge.pipeline(graph, BATCH_SIZE), (tf.int64,) * 6, inputs={})
+    expected = standalone(bridge.on(CPU).pipeline(graph, BATCH_SIZE), 2)
+    expect_batches(bridge.take(dataset, 2), expected)
+
+
+@requirement("INPUT-018")
+def test_source_object_changed_between_iterators(bridge: Bridge) -> None:
+    """The dataset reads the caller's own object, as a program with `set_epoch` needs."""
+    source = sources.Collection(sources.batch)
+    dataset = sourced(bridge, source=source)
+    expect_all(bridge, dataset, [(batch,) for batch in source], "before the change")
+    source.make = lambda number: sources.batch(10 + number)
+    expect_all(bridge, dataset, [(batch,) for batch in source], "after the change")

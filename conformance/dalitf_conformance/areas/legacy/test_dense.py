@@ -154,3 +154,15 @@ def test_ops_and_sessions_are_independent(bridge: Bridge) -> None:
 @requirement("LEGACY-009")
 def test_empty_dense_output(bridge: Bridge) -> None:
     expect_dense(bridge, [np.zeros((2, 0, 4), "float32")], 2)
+
+
+@requirement("LEGACY-004")
+def test_equal_ops_of_one_pipeline_are_independent(bridge: Bridge) -> None:
+    expected = cycled(SAMPLES, batch_size=2, steps=3)
+    with tf.Graph().as_default():
+        pipeline = readers(bridge, [SAMPLES], 2)
+        ops = [op(bridge, pipeline, ["int32"], shapes=[(2, 3)]) for _ in range(2)]
+        with tf.compat.v1.Session() as session:
+            for number, outputs in enumerate(ops):
+                actual = [tuple(session.run(outputs)) for _ in expected]
+                expect_batches(actual, expected, f"op {number}")

@@ -12,7 +12,7 @@ from dalitf_conformance.areas.robustness.process_state import (
     expect_unchanged,
 )
 from dalitf_conformance.support.arrays import noise
-from dalitf_conformance.support.bridge import CPU, current_bridge
+from dalitf_conformance.support.bridge import CPU, SEED, current_bridge
 from dalitf_conformance.support.expect import (
     expect_batches,
 )
@@ -43,7 +43,10 @@ def import_and_use(state: str, folder: Path) -> None:
 
 
 def use_once(case: KindCase) -> None:
-    expect_batches(case.bridge.take(case.dataset(), 2), case.batches(2))
+    """Also without a seed, for which a plugin might draw one from a global generator."""
+    for seed in (SEED, None):
+        dataset = case.dataset(of=case.pipeline(seed=seed))
+        expect_batches(case.bridge.take(dataset, 2), case.batches(2))
 
 
 @requirement("ROBUST-018")

@@ -60,6 +60,17 @@ def test_external_data_in_turn_and_in_parts(bridge: Bridge) -> None:
 
 
 @requirement("SHARD-004")
+def test_made_in_the_scope_of_a_strategy(cpu_bridge: Bridge) -> None:
+    """The scope changes neither the dataset's batch size nor its samples."""
+    bridges = replicas(cpu_bridge, 2)
+    strategy, whole = mirrored(bridges), ShardLayout(50, 1, 3 * len(bridges))
+    with strategy.scope():
+        dataset = whole.dataset(cpu_bridge, 0)
+    distributed = strategy.experimental_distribute_dataset(dataset)
+    _expect_all_received(strategy, distributed, bridges, partial(_parts, whole, "reader", bridges))
+
+
+@requirement("SHARD-004")
 @gpu_only
 def test_batches_of_a_gpu_dataset_in_turn(bridge: Bridge) -> None:
     bridges = replicas(bridge, 2)

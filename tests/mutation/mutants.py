@@ -27,6 +27,13 @@ class Mutant:
     waivers: bool = True
     exempt = ()
 
+    @property
+    def blind_set(self):
+        """Each set was written at one time, and has its own rate at first sight."""
+        if not self.blind:
+            return None
+        return "second" if self.area.startswith("second_blind_") else "first"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Wrapped(Mutant):

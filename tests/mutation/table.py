@@ -18,12 +18,12 @@ def row(finding):
 
 def totals(findings):
     faulty = [finding for finding in findings if finding.mutant is not CONTROL]
-    blind = [finding.mutant.name for finding in faulty if finding.mutant.blind]
-    at_once = set(blind) - set(claims().survived_first_sight)
-    return (
-        f"Caught {sum(bool(finding.catches) for finding in faulty)} of {len(faulty)}. "
-        f"{len(blind)} were written blind, and {len(at_once)} of those were caught at first sight."
-    )
+    lines = [f"Caught {sum(bool(finding.catches) for finding in faulty)} of {len(faulty)}."]
+    for which in ("first", "second"):
+        if names := {each.mutant.name for each in faulty if each.mutant.blind_set == which}:
+            at_once = len(names - set(claims().survived_first_sight))
+            lines.append(f"Of the {which} blind set, {at_once} of {len(names)} at first sight.")
+    return " ".join(lines)
 
 
 def document(findings):

@@ -1,6 +1,7 @@
 """What can be known without a run: the claims are complete, and the patches still fit."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -26,6 +27,14 @@ def test_every_mutant_claims_requirements_that_exist():
     for names in claims().fails.values():
         assert names
         assert set(names) <= requirements().keys()
+
+
+def test_the_manual_gives_each_blind_sets_rate_at_first_sight():
+    manual = (Path(__file__).parents[2] / "docs" / "mutation.md").read_text()
+    for which in ("first", "second"):
+        names = {name for name, mutant in MUTANTS.items() if mutant.blind_set == which}
+        at_once = names - set(claims().survived_first_sight)
+        assert f"{len(at_once)} of the {len(names)} " in manual
 
 
 @pytest.mark.parametrize("mutant", PATCHED, ids=lambda mutant: mutant.name)

@@ -132,3 +132,12 @@ def test_any_sequence(cpu_bridge: Bridge, folder: Path, for_all: ForAll) -> None
         model.finish()
 
     for_all(st.tuples(CASES, SCRIPTS), holds, examples=20)
+
+
+@requirement("CKPT-004")
+def test_saved_right_after_a_restore(cpu_bridge: Bridge, folder: Path) -> None:
+    """A job that is stopped again before its first step does this."""
+    model = Model(cpu_bridge, CheckpointCase(), folder)
+    for verb in ("next", "save", "new", "restore", "save", "new", "restore"):
+        model.apply(Step(verb))
+    model.finish()

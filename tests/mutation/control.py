@@ -28,5 +28,4 @@ NO_FAULTS = [
     (seams.save, _idle),
     (seams.iterator_state, _idle),
     (seams.restore, _idle),
-    (seams.on_import, _idle),
 ]

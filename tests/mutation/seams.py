@@ -126,11 +126,6 @@ def restore(advice):
     around(OwnedIterator, "_restore_from_tensors", _with_life(advice))
 
 
-def on_import(advice):
-    """The advice is called once, as the last step of the plugin's import."""
-    advice(None)
-
-
 def combined(seam, *helpers):
     """`seam`, for a fault that also needs `helpers`: pairs of another seam and its advice."""
 

@@ -118,6 +118,6 @@ def output_shape_logged_by_a_python_callback(op):
 
 
 @blind(on_import)
-def import_starts_the_tensorflow_runtime(_):
+def import_starts_the_tensorflow_runtime():
     """the import lists the logical devices, so devices and threads can no longer be configured"""
     tf.config.list_logical_devices()

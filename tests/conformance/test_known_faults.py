@@ -1,17 +1,20 @@
 import subprocess
 import sys
 from collections import Counter
+from importlib.metadata import version
 from pathlib import Path
 
 from dalitf_harness.config.suite import known_faults, manifest
-from dalitf_reports.model.catalogue import matches
+from dalitf_reports.model.catalogue import Target, matches
 
 
 def test_each_reproduction_and_workaround_prints_what_the_manual_says():
     script = Path(__file__).with_name("fault_examples.py")
     ended = subprocess.run([sys.executable, script], capture_output=True, text=True)
     assert ended.returncode == 0, ended.stdout + ended.stderr
-    on_cpu = {f.id for f in known_faults() if f.reproduction and "gpu" not in f.conditions}
+    here = Target(version("nvidia-dali-cuda120"), version("tensorflow"), "cpu", has_loader=True)
+    applicable = (f for f in known_faults() if not f.scope.excludes(here))
+    on_cpu = {f.id for f in applicable if f.reproduction and "gpu" not in f.conditions}
     ran = Counter(line.split()[1] for line in ended.stdout.splitlines())
     assert ran == dict.fromkeys(on_cpu, 2)
 

@@ -36,7 +36,9 @@ def unpacked(tmp_path_factory):
 
 def test_the_wheel_holds_every_file_of_the_five_packages(unpacked):
     files = [path for package in PACKAGES for path in package.rglob("*") if path.is_file()]
-    names = [Path(*path.relative_to(ROOT).parts[1:]) for path in files if path.suffix != ".pyc"]
+    names = [
+        Path(*path.relative_to(ROOT).parts[1:]) for path in files if "__pycache__" not in path.parts
+    ]
     assert len(PACKAGES) == 5
     assert [name for name in names if not (unpacked / name).exists()] == []
 

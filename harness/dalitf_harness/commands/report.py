@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from dalitf_harness.config.suite import known_faults
-from dalitf_reports.compare.nights import read_nights
+from dalitf_reports.compare.nights import Nights, read_nights
 from dalitf_reports.render.report import DEFAULT_FORMATS, FORMATS, write_history, write_report
 from dalitf_reports.storage.inputs import read_inputs
 
@@ -29,9 +29,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     formats = args.format or DEFAULT_FORMATS
-    nights = read_nights(args.runs)
-    # A compact copy is made of every run, not only of the latest.
-    inputs = read_inputs(args.runs) if "compact" in formats else nights.latest
+    # A compact copy is made of every run, not only of the latest, and needs no history.
+    if set(formats) == {"compact"}:
+        nights = Nights(inputs := read_inputs(args.runs), [], [])
+    else:
+        nights = read_nights(args.runs)
+        inputs = read_inputs(args.runs) if "compact" in formats else nights.latest
     inputs.print_remarks()
     history = write_history(nights, args.out, formats)
     report = write_report(

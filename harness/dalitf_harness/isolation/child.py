@@ -85,7 +85,7 @@ class Child:
             self._channel.send(message)
 
     def _wait(self, limit: float) -> JobResult:
-        clock = Clock(self.pid)
+        clock = Clock(self.pid, delay=limit / 10)
         while True:
             exited = self._exit_status()
             has_data = self._read_available(0 if exited else TICK)

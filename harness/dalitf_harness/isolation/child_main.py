@@ -23,6 +23,7 @@ from dalitf_reports.text import printable, truncate_middle
 T = TypeVar("T")
 CHANNEL_CLOSED = 97  # The exit status of a child that can no longer reach its parent.
 _MESSAGE_LIMIT = 4000
+_OBJECTS_PER_COLLECTION = 50_000  # Each job ends with a collection, so few need one sooner.
 HARNESS_FRAMES = re.compile(r"/(_?pytest|pluggy|hypothesis|dalitf_harness|xdist|execnet)/|<frozen ")
 # TensorFlow and DALI add long stack traces to their errors, which would hide the error itself.
 NOISE = re.compile(
@@ -88,6 +89,7 @@ def serve(link: Channel, output: int, stacks: int) -> NoReturn:
         start_siblings_with(ask_parent)
         _detach(output, kept=(link.socket.fileno(), stacks))
         crash_handler.install(stacks)
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         gc.enable()
         status = CHANNEL_CLOSED
         pid = os.getpid()

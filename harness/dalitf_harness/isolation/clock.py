@@ -20,16 +20,20 @@ def slowness() -> float:
 
 
 class Clock:
-    """Counts the time in which a process ran or was blocked, but not its wait for a free core."""
+    """Counts the time in which a process ran or was blocked, but not its wait for a free core.
 
-    def __init__(self, pid: int) -> None:
+    It starts after `delay` seconds. Reading every thread's times is slow, and most jobs end sooner.
+    """
+
+    def __init__(self, pid: int, delay: float = 0.0) -> None:
         self._pid = pid
+        self._delay = delay
         self._threads: dict[str, tuple[float, float]] | None = None
         self.restart()
 
     def restart(self) -> None:
         self._counted = 0.0
-        self._last = time.monotonic()
+        self._last = time.monotonic() + self._delay
         self._threads = None
 
     def read(self) -> float:

@@ -1,5 +1,6 @@
 """The pytest hooks that run each check through `CheckRunner`, and not in pytest's process."""
 
+import atexit
 import gc
 import os
 import shutil
@@ -115,10 +116,12 @@ class WorkerPlugin:
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         return True
 
-    def pytest_unconfigure(self) -> None:
+    def pytest_unconfigure(self, config: pytest.Config) -> None:
         if self._runner:
             self._runner.close()
         shutil.rmtree(self._scratch, ignore_errors=True)
+        if hasattr(config, "workerinput"):
+            atexit.register(os._exit, 0)  # The run would wait a second for TensorFlow to unload.
 
     def _first_events(self, runner: CheckRunner) -> list[Event]:
         events: list[Event] = [Probed(runner.environment)]

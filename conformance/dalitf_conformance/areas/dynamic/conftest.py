@@ -4,15 +4,19 @@ import importlib
 import linecache
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from dalitf_conformance.support.bridge import Bridge
+# pytest loads this file at its start, also in the controller, which must not import TensorFlow.
+if TYPE_CHECKING:
+    from dalitf_conformance.support.bridge import Bridge
 
-# Half of that time goes to this library. Imported here, every child inherits it from the worker.
-with suppress(ImportError):
-    importlib.import_module("libcst")
+
+def pytest_pycollect_makemodule() -> None:
+    """Half of that time goes to this library. Every child inherits it from the worker."""
+    with suppress(ImportError):
+        importlib.import_module("libcst")
 
 
 @pytest.fixture
@@ -27,5 +31,5 @@ def ndd() -> Any:
 
 
 @pytest.fixture
-def device(bridge: Bridge) -> str:
+def device(bridge: "Bridge") -> str:
     return bridge.device.kind

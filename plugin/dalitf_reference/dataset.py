@@ -113,12 +113,12 @@ class DALIDataset(_Handle):
             bare = _Handle(handle, spec, [each.dataset for each in inputs])
             configured = bare.with_options(dataset_options())
         super().__init__(configured._variant_tensor, spec, [configured])
-        self._has_inputs = bool(inputs)
+        self._may_block = tf.executing_eagerly() and not bound.need_inter_op_threads()
 
     def __iter__(self) -> Any:
         if not tf.executing_eagerly():
             return super().__iter__()
-        return FlatIterator(self, may_block=not self._has_inputs)
+        return FlatIterator(self, may_block=self._may_block)
 
     def _bind_inputs(
         self, pipeline: Pipeline, input_datasets: Any, batch_size: int, device_id: int | None

@@ -19,8 +19,8 @@ class FlatIterator(OwnedIterator):
 
     Args:
         dataset: The dataset.
-        may_block: Whether a step may wait on one of TensorFlow's inter-op threads. With input
-            datasets that could deadlock, because their functions need those threads.
+        may_block: Whether a step may wait on one of TensorFlow's inter-op threads. That could
+            deadlock if an input needs those threads.
     """
 
     def __init__(self, dataset: tf.data.Dataset, may_block: bool = False) -> None:

@@ -8,6 +8,7 @@ import tensorflow as tf
 from nvidia.dali import Pipeline
 from tensorflow.python.data.experimental.ops.prefetching_ops import _CopyToDeviceDataset
 
+from dalitf_reference.host_inputs import is_plain_host_dataset
 from dalitf_reference.pipelines import ExternalSourceNode, external_sources, has_gpu_outputs
 from dalitf_reference.sources import Source
 
@@ -46,6 +47,13 @@ class BoundInputs:
         # A graph puts two connected dataset ops on one device, so another op goes between them.
         with tf.device("/CPU:0"):
             return [each if _is_gpu(each.device) else tf.identity(each) for each in handles]
+
+    def need_inter_op_threads(self) -> bool:
+        """On a GPU, TensorFlow's ops in host inputs run on threads of the plugin."""
+        return any(
+            not _is_gpu(self.device) or not is_plain_host_dataset(each.dataset)
+            for each in self.by_name.values()
+        )
 
 
 def bind_inputs(

@@ -81,6 +81,28 @@ def test_a_step_with_inputs_does_not_occupy_an_inter_op_thread(dali_tf):
     assert "IteratorGetNextSync" not in op_types(echo(dali_tf, Dataset.range(4)))
 
 
+def in_python(value):
+    return tf.numpy_function(lambda each: each, [value], tf.int64, stateful=False)
+
+
+def test_an_input_that_may_call_python_is_recognized(dali_tf):
+    from dalitf_reference.host_inputs import is_plain_host_dataset
+
+    numbers, calling = Dataset.range(4), Dataset.range(4).map(in_python)
+    plain = [
+        numbers.map(lambda n: n + 1, num_parallel_calls=2).batch(2),
+        numbers.flat_map(Dataset.range),
+    ]
+    others = [
+        calling.batch(2),
+        numbers.flat_map(lambda n: Dataset.range(n).map(in_python)),
+        numbers.flat_map(lambda _: calling),
+        Dataset.from_generator(lambda: [1], tf.int64).repeat(),
+        tf.function(lambda: Dataset.range(4).map(in_python), autograph=False)(),
+    ]
+    assert list(map(is_plain_host_dataset, plain + others)) == [True] * 2 + [False] * 5
+
+
 def test_asynchronous_eager_mode_sees_the_end(dali_tf):
     dataset = echo(dali_tf, Dataset.range(9))
     with context.execution_mode(context.ASYNC):

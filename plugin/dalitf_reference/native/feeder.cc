@@ -1,6 +1,7 @@
 #include "feeder.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "dtypes.h"
 
@@ -78,8 +79,23 @@ Status Feeder::Check(const Source& source, const InputBatch& batch, int64_t* sam
   return Status();
 }
 
-Status Feeder::Prepare(const std::vector<InputBatch>& batches, const Device& device,
-                       std::vector<Prepared>* prepared) {
+void Feeder::Stage(Step* step, const Device& device) const {
+  step->staged.resize(step->inputs.size());
+  for (size_t i = 0; i < step->inputs.size(); ++i) {
+    const InputSpec& spec = sources_[i].spec;
+    if (spec.batched || sources_[i].device != DALI_STORAGE_GPU) continue;
+    daliBufferPlacement_t placement;
+    if (Locate(step->inputs[i], spec.on_host ? Device() : device, &placement).ok() &&
+        placement.device_type == DALI_STORAGE_CPU) {
+      step->staged[i] = Pack(step->inputs[i], device.pinned);
+    }
+  }
+}
+
+Status Feeder::Prepare(Step* step, const Device& device, std::vector<Prepared>* prepared) {
+  const std::vector<InputBatch>& batches = step->inputs;
+  auto staged = std::exchange(step->staged, {});
+  staged.resize(batches.size());
   if (batches.size() != sources_.size()) {
     return Invalid("Got ", batches.size(), " inputs for ", sources_.size(), " external sources");
   }
@@ -96,10 +112,9 @@ Status Feeder::Prepare(const std::vector<InputBatch>& batches, const Device& dev
     daliBufferPlacement_t placement;
     TF_RETURN_IF_ERROR(
         AboutInput(spec.name, Locate(batches[i], spec.on_host ? Device() : device, &placement)));
-    tf::Allocator* const staging = sources_[i].device == DALI_STORAGE_GPU ? device.pinned : nullptr;
     Owned<daliTensorList_h> list;
-    TF_RETURN_IF_ERROR(AboutInput(
-        spec.name, ToTensorList(batches[i], spec.batched, spec.layout, placement, staging, &list)));
+    TF_RETURN_IF_ERROR(AboutInput(spec.name, ToTensorList(batches[i], spec.batched, spec.layout,
+                                                          placement, staged[i], &list)));
     prepared->push_back({std::move(list), placement.device_type});
   }
   for (size_t i = 0; i < sources_.size(); ++i) {

@@ -11,6 +11,7 @@
 
 #include "input_batch.h"
 #include "pipeline.h"
+#include "step.h"
 
 namespace dalitf {
 
@@ -33,9 +34,12 @@ class Feeder {
   // Pairs each of the pipeline's external sources with exactly one input.
   Status Bind(const Pipeline& pipeline, const std::vector<InputSpec>& inputs, int batch_size);
 
+  // Packs host samples into pinned memory, so that they reach a GPU in one copy. It may run in
+  // another thread than the other calls.
+  void Stage(Step* step, const Device& device) const;
+
   // Takes a batch for each input. After a failure the pipeline is untouched.
-  Status Prepare(const std::vector<InputBatch>& batches, const Device& device,
-                 std::vector<Prepared>* prepared);
+  Status Prepare(Step* step, const Device& device, std::vector<Prepared>* prepared);
 
   Status Feed(const std::vector<Prepared>& prepared, const Device& device);
 

@@ -1,8 +1,12 @@
 #include "host_runtime.h"
 
+#include <functional>
 #include <string>
+#include <utility>
 
 #include "tensorflow/core/framework/device.h"
+#include "tensorflow/core/platform/cpu_info.h"
+#include "tensorflow/core/platform/threadpool.h"
 
 namespace dalitf {
 
@@ -18,6 +22,10 @@ Status HostRuntime::Create(tf::FunctionLibraryRuntime* gpu) {
 }
 
 void HostRuntime::Apply(tf::data::IteratorContext::Params* params) const {
+  static auto* const pool =
+      new tf::thread::ThreadPool(params->env, "dalitf_host", tf::port::MaxParallelism());
+  params->runner = [](std::function<void()> work) { pool->Schedule(std::move(work)); };
+  params->runner_threadpool_size = pool->NumThreads();
   params->flr = runtime_;
   params->function_handle_cache = handles_.get();
   params->allocator_getter = [device = runtime_->device()](tf::AllocatorAttributes attributes) {

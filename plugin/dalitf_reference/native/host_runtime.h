@@ -18,7 +18,8 @@ class HostRuntime {
   // Creates a function runtime for the CPU of the machine that `gpu` belongs to.
   Status Create(tf::FunctionLibraryRuntime* gpu);
 
-  // Makes a context run its functions and allocate its tensors on that CPU.
+  // Makes a context run its functions and allocate its tensors on that CPU. The functions get
+  // threads of their own, so that a step may wait for them on an inter-op thread.
   void Apply(tf::data::IteratorContext::Params* params) const;
 
  private:

@@ -33,9 +33,11 @@ size_t TotalBytes(const InputBatch& batch) {
   return bytes;
 }
 
-tf::Tensor Pack(const InputBatch& batch, tf::Allocator* allocator) {
+}  // namespace
+
+std::optional<tf::Tensor> Pack(const InputBatch& batch, tf::Allocator* allocator) {
   tf::Tensor packed(allocator, tf::DT_UINT8, {static_cast<int64_t>(TotalBytes(batch))});
-  if (!packed.IsInitialized()) return packed;
+  if (!packed.IsInitialized()) return std::nullopt;
   char* end = static_cast<char*>(packed.data());
   for (const tf::Tensor& sample : batch) {
     const auto bytes = sample.tensor_data();
@@ -43,8 +45,6 @@ tf::Tensor Pack(const InputBatch& batch, tf::Allocator* allocator) {
   }
   return packed;
 }
-
-}  // namespace
 
 Status Locate(const InputBatch& batch, const Device& device, daliBufferPlacement_t* placement) {
   bool on_host = false, on_gpu = false;
@@ -64,7 +64,7 @@ Status Locate(const InputBatch& batch, const Device& device, daliBufferPlacement
 }
 
 Status ToTensorList(const InputBatch& batch, bool batched, const std::string& layout,
-                    daliBufferPlacement_t placement, tf::Allocator* staging,
+                    daliBufferPlacement_t placement, std::optional<tf::Tensor> packed,
                     Owned<daliTensorList_h>* list) {
   daliTensorList_h handle = nullptr;
   RETURN_IF_DALI_ERROR(daliTensorListCreate(&handle, placement));
@@ -75,10 +75,11 @@ Status ToTensorList(const InputBatch& batch, bool batched, const std::string& la
   const std::vector<int64_t> extents = SampleExtents(batch, batched);
 
   const bool on_host = placement.device_type == DALI_STORAGE_CPU;
-  if (batched || (on_host && (staging || TotalBytes(batch) <= kMaxPackedBytes))) {
-    const tf::Tensor whole =
-        batched ? batch[0] : Pack(batch, staging ? staging : tf::cpu_allocator());
-    if (!whole.IsInitialized()) return Error(Code::kResourceExhausted, "no memory for its batch");
+  if (!batched && !packed && on_host && TotalBytes(batch) <= kMaxPackedBytes) {
+    packed = Pack(batch, tf::cpu_allocator());
+  }
+  if (batched || packed) {
+    const tf::Tensor& whole = batched ? batch[0] : *packed;
     return FromDali(daliTensorListAttachBuffer(handle, samples, rank, extents.data(), dtype,
                                                layout.c_str(), whole.data(), nullptr,
                                                KeepAlive(whole)));

@@ -98,11 +98,12 @@ void Prefetcher::ReadInputs() {
     reading_since_ = Clock::now();
     lock.unlock();
     const bool is_complete = inputs_->ReadElement();
+    bool ended = false;
+    Step step = is_complete ? inputs_->TakeStep(&ended) : Step();
+    if (is_complete && !ended && step.error.ok()) runner_->Stage(&step);
     lock.lock();
     reading_since_.reset();
     if (is_complete && progress_ == Progress::kInProgress) {
-      bool ended = false;
-      Step step = inputs_->TakeStep(&ended);
       if (ended) progress_ = Progress::kStopPending;
       if (!ended || !step.error.ok()) steps_.push_back(std::move(step));
       if (CanStart()) wake_runner_.notify_one();

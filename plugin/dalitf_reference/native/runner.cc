@@ -38,7 +38,7 @@ Status Runner::Build(const PipelineOptions& options, const std::vector<InputSpec
 bool Runner::Start(Step* step) {
   if (device_.releases) device_.releases->Flush();
   std::vector<Feeder::Prepared> prepared;
-  if (step->error.ok()) step->error = feeder_.Prepare(step->inputs, device_, &prepared);
+  if (step->error.ok()) step->error = feeder_.Prepare(step, device_, &prepared);
   if (step->error.ok()) {
     step->error = feeder_.Feed(prepared, device_);
     if (step->error.ok()) step->error = pipeline_.Run();

@@ -31,6 +31,8 @@ class Runner {
 
   Pipeline& pipeline() { return pipeline_; }
 
+  // Prepares a step that was just read. The thread that reads may call this at any time.
+  void Stage(Step* step) const { feeder_.Stage(step, device_); }
   // Feeds the step and starts its run, or sets its error. Returns false if no step may follow.
   bool Start(Step* step);
   // Waits for the oldest step that was started.

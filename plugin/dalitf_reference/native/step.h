@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,8 @@ namespace dalitf {
 struct Step {
   Status error;
   std::vector<InputBatch> inputs;
+  // For each input, what Feeder::Stage gave. It is dropped when the step is fed.
+  std::vector<std::optional<tf::Tensor>> staged;
 };
 
 enum class Progress {

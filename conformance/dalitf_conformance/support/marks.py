@@ -6,6 +6,7 @@ requirement = pytest.mark.requirement
 applies = pytest.mark.applies
 fresh_process = pytest.mark.fresh_process
 time_limit = pytest.mark.time_limit
+busy_gpu = pytest.mark.busy_gpu
 cases = pytest.mark.parametrize
 
 cpu_only = applies(tiers=("cpu",))

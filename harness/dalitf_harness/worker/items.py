@@ -13,6 +13,7 @@ MARKERS = (
     "applies(dali, tensorflow, tiers, needs): narrows where this check of a requirement applies",
     "fresh_process: runs in a process in which no op has run, and which is not used again",
     "time_limit(seconds): in place of the default limit",
+    "busy_gpu: keeps the GPU busy, which slows every other process on it",
     "generated: a property, whose cases are generated; it is never waived",
 )
 

@@ -12,9 +12,9 @@ from dalitf_conformance.areas.placement.last_gpu import last_gpu
 from dalitf_conformance.support.bridge import CPU, Bridge, Dataset
 from dalitf_conformance.support.expect import expect_batches
 from dalitf_conformance.support.feeds import Feed
-from dalitf_conformance.support.marks import cases, fresh_process, requirement, time_limit
+from dalitf_conformance.support.marks import busy_gpu, cases, fresh_process, requirement, time_limit
 
-pytestmark = [requirement("PLACE-012"), time_limit(60)]
+pytestmark = [requirement("PLACE-012"), time_limit(60), busy_gpu]
 
 STEPS = 12
 INPUTS = {"first": Grids(256, series=0), "second": Grids(128, series=1)}

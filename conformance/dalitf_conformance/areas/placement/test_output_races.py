@@ -20,9 +20,16 @@ from dalitf_conformance.areas.placement.residence import expect_on
 from dalitf_conformance.support.bridge import CPU, Bridge
 from dalitf_conformance.support.expect import expect_batches
 from dalitf_conformance.support.feeds import BOTH, legacy_iterator
-from dalitf_conformance.support.marks import applies, cases, fresh_process, requirement, time_limit
+from dalitf_conformance.support.marks import (
+    applies,
+    busy_gpu,
+    cases,
+    fresh_process,
+    requirement,
+    time_limit,
+)
 
-pytestmark = [requirement("PLACE-011"), time_limit(60)]
+pytestmark = [requirement("PLACE-011"), time_limit(60), busy_gpu]
 
 STEPS = 12
 # A small copy and a large one may take different paths, and so may the first and the last.

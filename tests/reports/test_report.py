@@ -7,6 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
+from dalitf_reports.model.grid import grids
 from dalitf_reports.model.results import Problem, Triage
 from dalitf_reports.render.badge import render_badge
 from dalitf_reports.render.markdown import markdown_grid, render_markdown
@@ -84,6 +85,24 @@ def test_the_grid_sorts_versions_and_tells_build_from_network_failures():
         ["DALI \\ TensorFlow", "2.9", "2.10"],
         ["2.4.0", "⊘ no build", "✓* pass1 fault"],
         ["1.53.0", "", "↯ network"],
+    ]
+
+
+def test_a_tier_shows_the_versions_that_it_skips():
+    on_cpu = [make_run(tensorflow=f"2.{minor}.0") for minor in (14, 15, 16, 17)]
+    on_gpu = [replace(run, tier="gpu") for run in (on_cpu[1], on_cpu[3])]
+    assert grids(on_cpu + on_gpu)[1].tensorflows == ["2.15", "2.16", "2.17"]
+
+
+def test_subjects_with_one_cell_each_share_a_table_at_the_end():
+    runs = [make_run(plugin=name) for name in ("a", "b", "c")]
+    runs += [make_run(plugin="wide", tensorflow=version) for version in ("2.15.1", "2.16.2")]
+    page = rendered(markdown_grid(runs).replace("\xa0", " "))
+    assert [["".join(cell.itertext()) for cell in row] for row in page.iter("tr")] == [
+        ["DALI \\ TensorFlow", "2.15", "2.16"],
+        ["2.4.0", "✓ pass", "✓ pass"],
+        ["Subject", "Tier", "TensorFlow", "DALI", "Result"],
+        *([name, "cpu", "2.15", "2.4.0", "✓ pass"] for name in "abc"),
     ]
 
 

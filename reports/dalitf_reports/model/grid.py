@@ -95,25 +95,40 @@ def key_figure(run: Run) -> str:
 
 
 def grids(runs: Sequence[Run]) -> list[Grid]:
-    """The stock plugin and the newest DALI come first. The grids of a tier share their columns."""
+    """The stock plugin and the newest DALI come first, and grids of one column last."""
     tables: dict[tuple[str, Tier], dict[tuple[str, str], list[int]]] = defaultdict(dict)
     for position, cell in enumerate(map(cell_of, runs)):
         table = tables[cell.subject, cell.tier]
         table.setdefault((cell.dali, cell.tensorflow), []).append(position)
-    columns: dict[Tier, set[str]] = defaultdict(set)
+    by_tier: dict[Tier, set[str]] = defaultdict(set)
     for (_, tier), cells in tables.items():
-        columns[tier] |= {tensorflow for _, tensorflow in cells}
+        by_tier[tier] |= {tensorflow for _, tensorflow in cells}
+    every = sorted(set().union(*by_tier.values()), key=version_order)
+
+    def columns(tier: Tier, own: set[str]) -> list[str]:
+        """The tier's whole range, so that gaps show. A subject on one version needs no range."""
+        places = list(map(every.index, own if len(own) == 1 else by_tier[tier]))
+        return every[min(places) : max(places) + 1]
+
     found = [
         Grid(
             subject,
             tier,
             sorted({dali for dali, _ in cells}, key=version_order, reverse=True),
-            sorted(columns[tier], key=version_order),
+            columns(tier, {tensorflow for _, tensorflow in cells}),
             cells,
         )
         for (subject, tier), cells in tables.items()
     ]
-    return sorted(found, key=lambda g: (TIERS.index(g.tier), g.subject != "nvidia", g.subject))
+    return sorted(
+        found,
+        key=lambda g: (
+            len(g.tensorflows) == 1,
+            TIERS.index(g.tier),
+            g.subject != "nvidia",
+            g.subject,
+        ),
+    )
 
 
 def in_grid_order(runs: Sequence[Run]) -> list[Run]:

@@ -17,7 +17,7 @@ from dalitf_reports.model.categories import (
 from dalitf_reports.model.cells import labels
 from dalitf_reports.model.facts import facts_of
 from dalitf_reports.model.fault_states import fault_states, has_tested, wrong_data_faults
-from dalitf_reports.model.grid import grid_status_of, grids, key_figure, legend
+from dalitf_reports.model.grid import Grid, grid_status_of, grids, key_figure, legend
 from dalitf_reports.model.known_faults import COMPONENT_LABELS, HARM_LABELS, KnownFault, worst_first
 from dalitf_reports.model.results import Result, Run
 from dalitf_reports.model.verdict import CERTIFYING
@@ -36,6 +36,7 @@ from dalitf_reports.text import first_line, join_truncated, pluralize, truncate_
 _TEXT_LIMIT = 1_500
 _MAX_FAILURES = 150
 _MAX_FAULTS = 100
+_MAX_SINGLE_GRIDS = 2  # More grids of one cell each are joined in one list.
 
 
 def render_markdown(runs: Sequence[Run], benchmarks: Sequence[Benchmark] = ()) -> str:
@@ -46,18 +47,29 @@ def render_markdown(runs: Sequence[Run], benchmarks: Sequence[Benchmark] = ()) -
 
 def markdown_grid(runs: Sequence[Run]) -> str:
     """The version grid with its legend, as for a README."""
-    blocks = []
-    for grid in grids(runs):
-        rows = [
-            [f"**{dali}**"]
-            + [
-                "<br/>".join(_cell(runs[position]) for position in grid.cells.get((dali, tf), ()))
-                for tf in grid.tensorflows
+
+    def entry(grid: Grid, dali: str, tensorflow: str) -> str:
+        positions = grid.cells.get((dali, tensorflow), ())
+        return "<br/>".join(_cell(runs[position]) for position in positions)
+
+    blocks, every = [], grids(runs)
+    single = [grid for grid in every if len(grid.cells) == 1]
+    listed = single if len(single) > _MAX_SINGLE_GRIDS else []
+    for grid in every:
+        if grid not in listed:
+            rows = [
+                [f"**{dali}**", *(entry(grid, dali, tf) for tf in grid.tensorflows)]
+                for dali in grid.dalis
             ]
-            for dali in grid.dalis
+            blocks.append(f"**{inline(grid.subject)}**, tier {grid.tier}")
+            blocks.append(table(["DALI \\ TensorFlow", *grid.tensorflows], rows))
+    if listed:
+        rows = [
+            [inline(grid.subject), grid.tier, tf, dali, entry(grid, dali, tf)]
+            for grid in listed
+            for dali, tf in grid.cells
         ]
-        blocks.append(f"**{inline(grid.subject)}**, tier {grid.tier}")
-        blocks.append(table(["DALI \\ TensorFlow", *grid.tensorflows], rows))
+        blocks.append(table(["Subject", "Tier", "TensorFlow", "DALI", "Result"], rows))
     keys = (f"- {inline(s.sign)} **{s.words}**: {s.meaning}" for s in legend(runs))
     blocks.append("\n".join(keys))
     if wrong := wrong_data_faults(run for run in runs if grid_status_of(run).tone == "fair"):

@@ -53,6 +53,8 @@ def start(config: pytest.Config, fixtures: str) -> None:
             raise pytest.UsageError(str(error)) from None
         config.pluginmanager.register(_StartupFailure(str(error)))
         return
+    if hasattr(config, "workerinput"):
+        atexit.register(os._exit, 0)  # The run would wait a second for TensorFlow to unload.
     config.pluginmanager.register(WorkerPlugin(settings))
     config.pluginmanager.import_plugin(fixtures)
 
@@ -116,12 +118,10 @@ class WorkerPlugin:
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         return True
 
-    def pytest_unconfigure(self, config: pytest.Config) -> None:
+    def pytest_unconfigure(self) -> None:
         if self._runner:
             self._runner.close()
         shutil.rmtree(self._scratch, ignore_errors=True)
-        if hasattr(config, "workerinput"):
-            atexit.register(os._exit, 0)  # The run would wait a second for TensorFlow to unload.
 
     def _first_events(self, runner: CheckRunner) -> list[Event]:
         events: list[Event] = [Probed(runner.environment)]

@@ -1,6 +1,7 @@
 """Outputs, while one of the two CUDA streams lags. backlog.py says what each consumer exposes."""
 
 from functools import partial
+from itertools import product
 from typing import Any
 
 import pytest
@@ -18,6 +19,7 @@ from dalitf_conformance.areas.placement.grids import BATCH_SIZE, Grids, batches_
 from dalitf_conformance.areas.placement.last_gpu import last_gpu
 from dalitf_conformance.areas.placement.residence import expect_on
 from dalitf_conformance.support.bridge import CPU, Bridge
+from dalitf_conformance.support.executors import Executor
 from dalitf_conformance.support.expect import expect_batches
 from dalitf_conformance.support.feeds import BOTH, legacy_iterator
 from dalitf_conformance.support.marks import (
@@ -126,13 +128,16 @@ def test_races_on_the_last_gpu(bridge: Bridge, kind: str) -> None:
         nodes = [grids.node(last.device, kind)]
         return late(nodes, last.device) if slow else nodes
 
-    for consumer in (*CONSUMERS.values(), prompt):
-        pipeline = last.pipeline(partial(graph, slow=consumer is prompt), BATCH_SIZE)
+    # A plugin may share the outputs of the dynamic executor, and copy only those of the other.
+    for executor, consumer in product(("default", "pipelined"), (*CONSUMERS.values(), prompt)):
+        options = Executor(executor).pipeline_options
+        pipeline = last.pipeline(partial(graph, slow=consumer is prompt), BATCH_SIZE, **options)
         iterator = grids.feed(kind).iterator(last, pipeline, **declared)
         with last.scope():
             batches = consumer(iterator.__next__, STEPS)
             expect_on(last.device, next(iterator), f"batch {STEPS}")
-        expect_batches(batches, batches_of(grids, steps=STEPS), f"consumer `{consumer.__name__}`")
+        what = f"{executor} executor, consumer `{consumer.__name__}`"
+        expect_batches(batches, batches_of(grids, steps=STEPS), what)
 
 
 def _legacy_fetch(bridge: Bridge, pipeline: Any) -> Fetch:

@@ -12,6 +12,7 @@ import tensorflow as tf
 from nvidia.dali import Pipeline
 
 from dalitf_conformance.support.arrays import Batch
+from dalitf_conformance.support.codecs import hide_gpu_codecs
 from dalitf_harness import context
 
 T = TypeVar("T")
@@ -114,7 +115,10 @@ class Bridge:
 
 def current_bridge() -> Bridge:
     here = context.current()
-    return Bridge(here.subject.api, GPU if here.settings.device == "gpu" else CPU)
+    if here.settings.device == "cpu":
+        return Bridge(here.subject.api, CPU)
+    hide_gpu_codecs()
+    return Bridge(here.subject.api, GPU)
 
 
 def collect(batches: Iterable[Batch]) -> list[Batch]:

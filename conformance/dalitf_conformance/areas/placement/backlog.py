@@ -14,16 +14,17 @@ from dalitf_conformance.support.bridge import as_batch
 from dalitf_harness import context
 
 Fetch = Callable[[], Sequence[Any]]
-# An H100 needs about 3 ms for one product. The host queues one about 50 times faster.
-_SIDE = 8192
-_PRODUCTS = 6
+# An H100 needs 1.3 ms for the product of two such float16 matrices. The host queues one about 20
+# times faster. In float32 it takes 3 ms with some TensorFlow releases, and 21 ms with others.
+MATRIX_SHAPE = (8192, 8192)
+_PRODUCTS = 16
 
 
 class Backlog:
     """Queues slow kernels on TensorFlow's stream. Create and use it in the device's scope."""
 
     def __init__(self) -> None:
-        self._matrix = tf.zeros((_SIDE, _SIDE))
+        self._matrix = tf.zeros(MATRIX_SHAPE, tf.float16)
         # The first use of a kernel loads it, which waits until the stream is empty.
         tf.negative(tf.matmul(self._matrix, self._matrix))
 

@@ -63,9 +63,9 @@ def batches_of(*outputs: Grids, steps: int) -> list[Batch]:
 
 
 def late(nodes: list[Any], device: Device) -> list[Any]:
-    """The values of `nodes`, delayed by some milliseconds of work on DALI's stream."""
+    """The values of `nodes`, delayed by work on DALI's stream: 20 ms on an H100."""
     blurred = Grids(2048).node(device)
-    for _ in range(6):
+    for _ in range(3):
         blurred = fn.gaussian_blur(blurred, window_size=255)
     zero = fn.reductions.max(blurred) * 0.0
     return [node + zero for node in nodes]

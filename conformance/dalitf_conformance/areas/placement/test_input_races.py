@@ -6,7 +6,13 @@ import numpy as np
 import tensorflow as tf
 from nvidia.dali import fn
 
-from dalitf_conformance.areas.placement.backlog import Backlog, negated, restored, scribble
+from dalitf_conformance.areas.placement.backlog import (
+    MATRIX_SHAPE,
+    Backlog,
+    negated,
+    restored,
+    scribble,
+)
 from dalitf_conformance.areas.placement.grids import BATCH_SIZE, Grids, batches_of, late
 from dalitf_conformance.areas.placement.last_gpu import last_gpu
 from dalitf_conformance.support.bridge import CPU, Bridge, Dataset
@@ -100,10 +106,12 @@ def test_input_is_still_being_computed(bridge: Bridge, mode: str) -> None:
     from tensorflow.python.data.experimental.ops.prefetching_ops import map_on_gpu
 
     def slowly(tensor: Any) -> Any:
-        matrix = tf.fill((8192, 8192), tf.minimum(tf.reduce_min(tensor), 0.0))
-        for _ in range(3):
+        zero = tf.cast(tf.minimum(tf.reduce_min(tensor), 0.0), tf.float16)
+        matrix = tf.fill(MATRIX_SHAPE, zero)
+        # About 60 ms on an H100. With 9 ms, a plugin that does not wait often passed.
+        for _ in range(48):
             matrix = tf.matmul(matrix, matrix)
-        return tf.reduce_max(matrix) - tensor
+        return tf.cast(tf.reduce_max(matrix), tensor.dtype) - tensor
 
     first, second = (_fed(bridge, grids, mode) for grids in INPUTS.values())
     with bridge.scope():

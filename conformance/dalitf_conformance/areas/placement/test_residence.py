@@ -19,6 +19,7 @@ from dalitf_conformance.areas.placement.residence import (
 )
 from dalitf_conformance.support.arrays import DTYPES
 from dalitf_conformance.support.bridge import CPU, GPU, Bridge, as_batch
+from dalitf_conformance.support.codecs import gpu_codecs
 from dalitf_conformance.support.data import image_folder, read
 from dalitf_conformance.support.delivery import dtypes_of
 from dalitf_conformance.support.expect import expect_array, expect_batches, expect_equal
@@ -117,6 +118,7 @@ def test_mixed_decoder_in_the_legacy_op(bridge: Bridge) -> None:
     _expect_decoded(bridge, "jpg", partial(legacy_iterator, bridge))
 
 
+@gpu_codecs()
 def _expect_decoded(bridge: Bridge, kind: Any, iterate: Callable[..., Iterator[Any]]) -> None:
     folder = image_folder(kind)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from mutation.trial import Build
+from mutation.build_runner import Build
 
 TESTS = str(Path(__file__).parents[1])
 _KNOWN = {}

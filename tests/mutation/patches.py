@@ -7,8 +7,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from dalitf_reports.errors import InputError
+from mutation.build_runner import Build
 from mutation.mutants import Mutant, register
-from mutation.trial import Build
 
 # Found, not imported: the import would load the faultless library into this process.
 REFERENCE = Path(find_spec("dalitf_reference").origin).parent

@@ -11,10 +11,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from dalitf_reports.errors import InputError
 from mutation import table
+from mutation.build_runner import with_collected_suite
+from mutation.catches import CatchFinder
 from mutation.claims import claims, uncovered
-from mutation.hunt import Hunter
 from mutation.mutants import CONTROL, all_mutants
-from mutation.trial import with_collected_suite
 
 
 def main():
@@ -48,9 +48,9 @@ def _run(args):
     findings = []
     chosen = _chosen(args.names, args.device)
     print(table.HEAD)
-    with closing(Hunter(args.only)) as hunter:
+    with closing(CatchFinder(args.only)) as finder:
         for mutant in chosen:
-            findings.append(hunter.hunt(mutant))
+            findings.append(finder.find(mutant))
             print(table.row(findings[-1]), flush=True)
             if args.out:
                 (args.out / "mutation.md").write_text(table.document(findings))

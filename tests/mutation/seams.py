@@ -73,8 +73,9 @@ def dataset_op(advice):
     """The native dataset op, with its attributes. The advice may return a dataset."""
 
     def as_variant(call):
-        dataset = advice(call)
-        return None if dataset is None else tf.data.experimental.to_variant(dataset)
+        if (dataset := advice(call)) is None:
+            return None
+        return tf.data.experimental.to_variant(_with_shapes(dataset, call["output_shapes"]))
 
     around(_native, "dali_dataset", as_variant)
 
@@ -147,6 +148,17 @@ def _diverted(name):
         return getattr(_native, name)(**dict(zip(parameters, args, strict=False)), **keywords)
 
     return by_keyword
+
+
+def _with_shapes(dataset, shapes):
+    """Declares the shapes again. Without them `concatenate` fails, which is not the fault."""
+
+    @tf.autograph.experimental.do_not_convert
+    def declared(*outputs):
+        # tf.data would remove a map that only sets them.
+        return tuple(map(tf.ensure_shape, outputs, shapes))
+
+    return dataset.map(declared)
 
 
 def _remember_arguments(call):

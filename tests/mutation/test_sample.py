@@ -24,7 +24,7 @@ SAMPLE = (
 )
 
 
-def hunt(*arguments):
+def run_mutants(*arguments):
     command = [sys.executable, Path(__file__).with_name("run.py"), *arguments]
     ended = subprocess.run(command, capture_output=True, text=True)
     print(ended.stdout, ended.stderr[-2000:])
@@ -33,7 +33,7 @@ def hunt(*arguments):
 
 
 def test_the_sample_is_caught(tmp_path):
-    ended, caught_by = hunt(*SAMPLE, "--out", tmp_path)
+    ended, caught_by = run_mutants(*SAMPLE, "--out", tmp_path)
     assert caught_by == {name: claims().fails[name] for name in SAMPLE}
     assert ended.returncode == 0
     assert "attribute device_id: expected 11, got 3" in (tmp_path / "mutation.md").read_text()
@@ -42,7 +42,12 @@ def test_the_sample_is_caught(tmp_path):
 def test_a_survivor_fails_the_run_and_the_control_does_not():
     """The stock plugin fails the second check, under a waiver, and that catches nothing."""
     checks = ("batching.size[2]", "shapes.zero_sized[no-boxes]")
-    ended, caught_by = hunt("odd_large_batch_cut_short", "control", "--only", *checks)
+    ended, caught_by = run_mutants("odd_large_batch_cut_short", "control", "--only", *checks)
     assert caught_by == {"odd_large_batch_cut_short": ["SURVIVED"], "control": ["SURVIVED"]}
     assert ended.stdout.strip().splitlines()[-1] == "odd_large_batch_cut_short survived"
     assert ended.returncode == 1
+
+
+def test_the_wrapping_keeps_the_declared_shapes():
+    ended, caught_by = run_mutants("control", "--only", "programs.any_program[next]")
+    assert (ended.returncode, caught_by) == (0, {"control": ["SURVIVED"]})

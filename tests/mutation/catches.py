@@ -7,9 +7,9 @@ from tempfile import TemporaryDirectory
 
 from dalitf_harness.config.selection import area_of, select
 from dalitf_reports.model.results import Result
+from mutation.build_runner import Build, BuildRunner
 from mutation.claims import claims
 from mutation.mutants import TESTS, Mutant
-from mutation.trial import Build, Trial
 
 
 @dataclass
@@ -21,35 +21,38 @@ class Finding:
     unmet: list[str]
 
 
-class Hunter:
+class CatchFinder:
     """`only` limits the checks, as in `dalitf run`."""
 
     def __init__(self, only):
         self._only = only
         self._bases = {}
 
-    def hunt(self, mutant):
-        with TemporaryDirectory() as folder, closing(Trial(mutant.build(Path(folder)))) as trial:
-            chosen = select(trial.checks(), self._only)
+    def find(self, mutant):
+        with (
+            TemporaryDirectory() as folder,
+            closing(BuildRunner(mutant.build(Path(folder)))) as runner,
+        ):
+            chosen = select(runner.checks(), self._only)
             checks = [check for check in chosen if not check.id.startswith(mutant.exempt)]
             found = {}
             for name in claims().fails.get(mutant.name, ()):
                 own = [check for check in checks if check.requirement == name]
                 if own or not self._only:
-                    found[name] = self._first_catch(trial, mutant, own)
+                    found[name] = self._first_catch(runner, mutant, own)
             catches = [catch for catch in found.values() if catch]
             if not catches:
                 near_first = sorted(checks, key=lambda check: area_of(check) not in mutant.area)
-                catches = list(filter(None, [self._first_catch(trial, mutant, near_first)]))
+                catches = list(filter(None, [self._first_catch(runner, mutant, near_first)]))
         return Finding(mutant, catches, [name for name, catch in found.items() if not catch])
 
     def close(self):
-        for trial in self._bases.values():
-            trial.close()
+        for runner in self._bases.values():
+            runner.close()
 
-    def _first_catch(self, trial, mutant, checks):
+    def _first_catch(self, runner, mutant, checks):
         for check in checks:
-            result = trial.result(check)
+            result = runner.result(check)
             is_firm = result.unwaived_failure and not result.flaky
             if is_firm and not self._base(mutant).result(check).unwaived_failure:
                 return result
@@ -58,5 +61,5 @@ class Hunter:
     def _base(self, mutant):
         key = mutant.base, mutant.waivers
         if key not in self._bases:
-            self._bases[key] = Trial(Build(mutant.base, TESTS, waivers=mutant.waivers))
+            self._bases[key] = BuildRunner(Build(mutant.base, TESTS, waivers=mutant.waivers))
         return self._bases[key]

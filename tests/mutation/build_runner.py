@@ -32,7 +32,7 @@ class Build:
     waivers: bool = True
 
 
-class Trial:
+class BuildRunner:
     def __init__(self, build):
         self._build = build
         here = context.current()
@@ -91,7 +91,7 @@ class Trial:
 
 
 def with_collected_suite(device, work):
-    """The value of `work()`, in which trials can be made."""
+    """The value of `work()`, in which a `BuildRunner` can be made."""
     ended = []
 
     class Loop:

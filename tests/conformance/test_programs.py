@@ -102,6 +102,15 @@ def test_live_iterators_overlap(name, count, seed):
     assert kinds[: kinds.index("drop")].count("start") == kinds.count("drop") == count
 
 
+def test_a_step_that_reads_past_an_error_does_not_reach_the_end(tmp_path):
+    """The stock plugin would hang there, which is a known fault."""
+    text = "executor=pipelined feed=tensor_slices failure=non_uniform_batch mode=samples step=map"
+    path = tmp_path / "program.py"
+    path.write_text(script(program(text), "nvidia.dali.plugin.tf", CPU))
+    output = subprocess.check_output([sys.executable, path], text=True, timeout=120)
+    assert output == "The plugin gave the same as DALI alone.\n"
+
+
 def test_scripts_for_a_gpu_are_python():
     for each in programs(families.ON_GPU, 0, 1):
         assert "output.gpu()" in ast.unparse(ast.parse(script(each, "plugin", GPU)))

@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from dalitf_conformance.areas.legacy.running import expect_dense, op, run_op
+from dalitf_conformance.areas.legacy.running import expect_dense, expect_outputs, op, run_op
 from dalitf_conformance.support.arrays import noise, numbered
 from dalitf_conformance.support.bridge import Bridge
 from dalitf_conformance.support.delivery import readers
@@ -75,6 +75,9 @@ def test_wrong_shape_after_sparse(cpu_bridge: Bridge) -> None:
     options = {"shapes": [(), (2, 99)], "sparse": [True, False], "batch_size": 2}
     with refused("an output of shape (2, 3) declared as (2, 99)"):
         run_op(cpu_bridge, pipeline, ["int64"] * 2, 1, **options)
+    # A sparse output is three tensors, so a wrong index reaches another shape from the fourth on.
+    outputs = [numbered(2, (extent,)) for extent in range(1, 6)]
+    expect_outputs(cpu_bridge, outputs, [True, False, False, False, False], 2)
 
 
 @requirement("LEGACY-005")

@@ -29,12 +29,22 @@ def outputs(draw: st.DrawFn, may_be_sparse: bool) -> Output:
     return Output(draw(st.sampled_from(DTYPES)), sparse, shapes)
 
 
+def declared_shapes(signature: list[Output], batch_size: int) -> list[tuple[int, ...]]:
+    """Leaves out those that meet the known fault `legacy-shape-unchecked-after-sparse`."""
+    shapes = [() if output.sparse else (batch_size, *output.shapes[0]) for output in signature]
+    if () in shapes[:-3]:
+        first_sparse = shapes.index(())
+        shapes[first_sparse:] = [()] * len(shapes[first_sparse:])
+    return shapes
+
+
 def try_signatures(bridge: Bridge, for_all: ForAll, may_be_sparse: bool) -> None:
     def holds(case: tuple[list[Output], int, int]) -> None:
         signature, batch_size, depth = case
         data = [output.samples(seed) for seed, output in enumerate(signature)]
         sparse = [output.sparse for output in signature]
-        expect_outputs(bridge, data, sparse, batch_size, depth + 2, prefetch_queue_depth=depth)
+        options = {"shapes": declared_shapes(signature, batch_size), "prefetch_queue_depth": depth}
+        expect_outputs(bridge, data, sparse, batch_size, depth + 2, **options)
 
     signatures = st.lists(outputs(may_be_sparse), min_size=1, max_size=5)
     for_all(st.tuples(signatures, st.integers(1, 7), st.integers(1, 4)), holds, examples=18)

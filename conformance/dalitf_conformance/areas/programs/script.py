@@ -72,7 +72,10 @@ def _feeds(program: Program) -> list[Feed]:
             count = 7
         else:
             batches = program.one("length").size
-            if not program.one("cycle").code:
+            if program.has("failure") and program.one("step").code:
+                # The step reads on after the error. At an end, it would meet `drained-queue-hangs`.
+                batches = 3 * FAILING_STEP
+            elif not program.one("cycle").code:
                 batches += 2 * ((position + program.seed) % len(choices))  # Any may end first.
             elif "can_cycle" not in choice.has:
                 batches = STEPS  # It must not end before the others have cycled.

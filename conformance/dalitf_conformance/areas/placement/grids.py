@@ -63,7 +63,7 @@ def batches_of(*outputs: Grids, steps: int) -> list[Batch]:
 
 
 def late(nodes: list[Any], device: Device) -> list[Any]:
-    """The values of `nodes`, delayed by work on DALI's stream: 20 ms on an H100."""
+    """The values of `nodes`, delayed by work on DALI's stream: about 20 ms on an H100."""
     blurred = Grids(2048).node(device)
     for _ in range(3):
         blurred = fn.gaussian_blur(blurred, window_size=255)

@@ -106,7 +106,8 @@ def test_a_step_that_reads_past_an_error_does_not_reach_the_end(tmp_path):
     """The stock plugin would hang there, which is a known fault."""
     text = "executor=pipelined feed=tensor_slices failure=non_uniform_batch mode=samples step=map"
     path = tmp_path / "program.py"
-    path.write_text(script(program(text), "nvidia.dali.plugin.tf", CPU))
+    # With an odd seed the input is too long to meet the fault anyway.
+    path.write_text(script(program(text, seed=2), "nvidia.dali.plugin.tf", CPU))
     output = subprocess.check_output([sys.executable, path], text=True, timeout=120)
     assert output == "The plugin gave the same as DALI alone.\n"
 

@@ -14,8 +14,8 @@ from dalitf_conformance.support.bridge import as_batch
 from dalitf_harness import context
 
 Fetch = Callable[[], Sequence[Any]]
-# An H100 needs 1.3 ms for the product of two such float16 matrices. The host queues one about 20
-# times faster. In float32 it takes 3 ms with some TensorFlow releases, and 21 ms with others.
+# An H100 needs 1.3 ms for the product of two such float16 matrices. In float32 the time depends on
+# TensorFlow's release, and is 21 ms with 2.15.
 MATRIX_SHAPE = (8192, 8192)
 _PRODUCTS = 16
 

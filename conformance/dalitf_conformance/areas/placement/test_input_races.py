@@ -108,7 +108,7 @@ def test_input_is_still_being_computed(bridge: Bridge, mode: str) -> None:
     def slowly(tensor: Any) -> Any:
         zero = tf.cast(tf.minimum(tf.reduce_min(tensor), 0.0), tf.float16)
         matrix = tf.fill(MATRIX_SHAPE, zero)
-        # About 60 ms on an H100. With 9 ms, a plugin that does not wait often passed.
+        # About 60 ms on an H100. A plugin that does not wait can pass with a short delay.
         for _ in range(48):
             matrix = tf.matmul(matrix, matrix)
         return tf.cast(tf.reduce_max(matrix), tensor.dtype) - tensor

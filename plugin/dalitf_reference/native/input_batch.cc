@@ -27,6 +27,17 @@ std::vector<int64_t> SampleExtents(const InputBatch& batch, bool batched) {
   return extents;
 }
 
+// Where each sample starts, if they lie one after another.
+std::vector<ptrdiff_t> SampleOffsets(const InputBatch& batch, bool batched, int samples) {
+  std::vector<ptrdiff_t> offsets(samples);
+  for (int sample = 1; sample < samples; ++sample) {
+    const size_t previous = batched ? batch[0].tensor_data().size() / samples
+                                    : batch[sample - 1].tensor_data().size();
+    offsets[sample] = offsets[sample - 1] + previous;
+  }
+  return offsets;
+}
+
 size_t TotalBytes(const InputBatch& batch) {
   size_t bytes = 0;
   for (const tf::Tensor& tensor : batch) bytes += tensor.tensor_data().size();
@@ -80,8 +91,10 @@ Status ToTensorList(const InputBatch& batch, bool batched, const std::string& la
   }
   if (batched || packed) {
     const tf::Tensor& whole = batched ? batch[0] : *packed;
+    // DALI calls the offsets optional, but without them `fn.reshape` gives unwritten memory.
+    const std::vector<ptrdiff_t> offsets = SampleOffsets(batch, batched, samples);
     return FromDali(daliTensorListAttachBuffer(handle, samples, rank, extents.data(), dtype,
-                                               layout.c_str(), whole.data(), nullptr,
+                                               layout.c_str(), whole.data(), offsets.data(),
                                                KeepAlive(whole)));
   }
   std::vector<daliTensorDesc_t> descriptions;

@@ -146,6 +146,11 @@ def test_input_datasets_are_compared_and_their_known_faults_named(folder):
     assert "source-buffer-not-copied" not in output
 
 
+def test_a_view_of_a_fed_batch_is_named_until_it_is_copied(folder):
+    check(folder, "generators.py:flattened", 1, "differs from DALI alone", "view-of-a-fed-batch")
+    assert "view-of-a-fed-batch" not in check(folder, "generators.py:flattened --arg copy=True", 0)
+
+
 @pytest.mark.parametrize(
     ("command", "code", "words"),
     [

@@ -57,6 +57,7 @@ def conditions_of(run: StandaloneRun, target: PipelineTarget) -> set[str]:
         "input_datasets": not all(source.has_source for source in sources),
         "several_inputs": len(sources) > 1,
         "batched_input": any(source.is_batched for source in sources),
+        "view_of_a_batch": any(source.is_batched and source.has_view for source in sources),
         "finite_inputs": any(source.can_end for source in sources)
         or (run.has_sources and run.has_ended),
         "source": run.has_sources,

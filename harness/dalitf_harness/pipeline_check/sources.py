@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from nvidia.dali import Pipeline
 
+_VIEWS = {"Reshape", "Reinterpret", "Squeeze", "ExpandDims"}
+
 
 @dataclass
 class ExternalSource:
@@ -21,6 +23,7 @@ class ExternalSource:
     can_end: bool
     raises_at_end: bool
     is_uniform: bool = True
+    has_view: bool = False
 
 
 def watch_sources(pipeline: Pipeline, *, reorder: bool) -> list[ExternalSource]:
@@ -33,6 +36,7 @@ def watch_sources(pipeline: Pipeline, *, reorder: bool) -> list[ExternalSource]:
     groups = list(dict.fromkeys(node._group for node in nodes if node._callback is not None))
     in_process = [group for group in groups if not group.parallel]
     pipeline._seq_input_callbacks = in_process[::-1] if reorder else in_process
+    viewed = [node.inputs[0].source for node in pipeline._ops if type(node._op).__name__ in _VIEWS]
     sources = []
     for node in nodes:
         group = node._group if node._callback is not None else None
@@ -48,6 +52,7 @@ def watch_sources(pipeline: Pipeline, *, reorder: bool) -> list[ExternalSource]:
             repeats_last=bool(getattr(node._op, "_repeat_last", False)),
             can_end=kind != "CALLABLE" and cycle in (None, False, "no"),
             raises_at_end=cycle == "raise",
+            has_view=node in viewed,
         )
         if group and group in in_process and not source.is_split:
             if reorder and description and kind == "ITERABLE":

@@ -24,6 +24,7 @@ CONDITIONS = {
     "input_datasets": "has input datasets",
     "several_inputs": "has two or more input datasets or sources",
     "batched_input": "has an input dataset whose elements are batches",
+    "view_of_a_batch": "reshapes an external source that gets batches, or adds or removes an axis",
     "finite_inputs": "has input datasets or sources that end",
     "source": "has an external source with `source=`",
     "source_num_outputs": "has a `source=` with `num_outputs`",

@@ -19,6 +19,13 @@ patch(
 )
 
 patch(
+    "sample_offsets_left_out",
+    "inputs",
+    "DALI gets a fed batch without the optional offsets, so a view of it is unwritten memory",
+    ("native/input_batch.cc", "whole.data(), offsets.data(),", "whole.data(), nullptr,"),
+)
+
+patch(
     "iterator_not_locked",
     "executors",
     "threads can take steps of one iterator at the same time",

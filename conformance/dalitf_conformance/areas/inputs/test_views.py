@@ -1,0 +1,70 @@
+"""Operators that copy nothing work in the very memory that the plugin gave to DALI."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from nvidia.dali import Pipeline, fn, types
+
+from dalitf_conformance.support.arrays import Array, noise
+from dalitf_conformance.support.bridge import Bridge
+from dalitf_conformance.support.delivery import dtypes_of
+from dalitf_conformance.support.executors import Executor
+from dalitf_conformance.support.expect import expect_batches
+from dalitf_conformance.support.feeds import Feed
+from dalitf_conformance.support.kinds import every_way_in
+from dalitf_conformance.support.marks import cases, gpu_only, requirement
+from dalitf_conformance.support.oracles import cycled
+
+# A plugin may pack small samples together, and share large ones.
+SAMPLES = [noise("int32", (7, 2, width, 1), seed=width) for width in (3, 20_000)]
+STEPS = 5
+
+# Each view of a sample in DALI, and the same view of all samples in NumPy.
+VIEWS: list[tuple[Callable[[Any], Any], Callable[[Array], Array]]] = [
+    (partial(fn.reshape, shape=[-1]), lambda x: x.reshape(len(x), -1)),
+    (partial(fn.reshape, layout="HWC"), lambda x: x),
+    (partial(fn.squeeze, axes=[2]), lambda x: x[..., 0]),
+    (partial(fn.expand_dims, axes=[0]), lambda x: x[:, np.newaxis]),
+    (partial(fn.reinterpret, dtype=types.UINT8), lambda x: x.view("uint8")),
+    (
+        lambda x: fn.transpose(fn.squeeze(x, axes=[2]), perm=[1, 0]),
+        lambda x: x[..., 0].swapaxes(1, 2),
+    ),
+]
+
+
+def _pipeline(bridge: Bridge, feed: Feed, device: str, executor: Executor) -> Pipeline:
+    def graph() -> list[Any]:
+        return [view(node) for node in feed.nodes(device) for view, _ in VIEWS]
+
+    return bridge.pipeline(graph, feed.batch_size, **executor.pipeline_options)
+
+
+def _expect_views(bridge: Bridge, kind: str, device: str) -> None:
+    outputs = [view(samples) for samples in SAMPLES for _, view in VIEWS]
+    for batch_size, executor in ((3, Executor()), (1, Executor("pipelined"))):
+        feed = Feed(kind, SAMPLES, batch_size=batch_size)
+        iterator = feed.iterator(
+            bridge,
+            _pipeline(bridge, feed, device, executor),
+            dtypes=dtypes_of(outputs),
+            shapes=tuple((batch_size, *output.shape[1:]) for output in outputs),
+            batch_size=batch_size,
+        )
+        expected = cycled(*outputs, batch_size=batch_size, steps=STEPS)
+        expect_batches(bridge.step(iterator, STEPS), expected, f"views, batch size {batch_size}")
+
+
+@requirement("INPUT-025")
+@every_way_in
+def test_views_of(bridge: Bridge, kind: str) -> None:
+    _expect_views(bridge, kind, "cpu")
+
+
+@requirement("INPUT-025")
+@gpu_only
+@cases("kind", ("input", "batched_input", "source", "batched_source"))
+def test_views_on_the_gpu_of(bridge: Bridge, kind: str) -> None:
+    _expect_views(bridge, kind, "gpu")

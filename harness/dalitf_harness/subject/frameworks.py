@@ -2,6 +2,9 @@
 
 import importlib
 import os
+import sys
+import typing
+from functools import cache
 
 from dalitf_harness.config.settings import Settings
 from dalitf_harness.host.machine import missing_software, usable_cores
@@ -24,8 +27,15 @@ def import_frameworks(settings: Settings) -> None:
     if problem := missing_software():
         raise InputError(problem.message)
     prepare_environment(settings)
+    _cache_protocol_members()
     for module in ("tensorflow", "nvidia.dali"):
         try:
             importlib.import_module(module)
         except Exception as error:
             raise InputError(f"{module} cannot be imported: {error}") from error
+
+
+def _cache_protocol_members() -> None:
+    """TensorFlow tests each traced value against protocols. Python 3.12 has its own cache."""
+    if sys.version_info < (3, 12):
+        vars(typing)["_get_protocol_attrs"] = cache(vars(typing)["_get_protocol_attrs"])

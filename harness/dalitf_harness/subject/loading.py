@@ -1,6 +1,7 @@
 """Loads the build under test, and finds the libraries and modules that it consists of."""
 
 import importlib
+import re
 import sys
 import sysconfig
 from collections.abc import Iterator
@@ -13,10 +14,11 @@ from typing import Any
 
 from dalitf_harness.config.settings import NAMED_SUBJECTS, STOCK_MODULE, Settings
 from dalitf_harness.isolation.child_main import note
-from dalitf_harness.subject.mapped_files import mapped_files, replaced_files
+from dalitf_harness.subject.mapped_files import mapped_names
 
 _STOCK_PACKAGE = "nvidia.dali_tf_plugin"
 _DATASET_OP = "DALIDataset"
+_PLUGIN_LIBRARY = re.compile(r"/libdali_tf[^/]*\.so$")
 _INSTALL_FOLDERS = {"site-packages", "dist-packages"}
 _STDLIB = Path(sysconfig.get_path("stdlib")).resolve()
 
@@ -49,7 +51,7 @@ def load_subject(settings: Settings) -> Subject:
         sys.path.append(settings.folder)
     if settings.plugin_dir:
         _replace_stock_loader(Path(settings.plugin_dir))
-    known_modules, known_files = set(sys.modules), set(mapped_files())
+    known_modules, known_files = set(sys.modules), set(mapped_names())
     with _recorded_loads() as loads:
         api = importlib.import_module(settings.module)
     if not hasattr(api, "DALIDataset"):
@@ -58,12 +60,13 @@ def load_subject(settings: Settings) -> Subject:
     loader = next(filter(_defines_loader, new.values()), None)
     modules = _own_modules([api, loader or api], new)
     folders = [Path(sys.modules[name].__file__ or "").resolve().parent for name in modules]
+    loaded = {str(path) for path, load in loads.items() if not load.error}
     libraries = [
-        path
-        for path in (*mapped_files(), *replaced_files())
-        if (path in loads and not loads[path].error)
-        or path.match("libdali_tf*.so")
-        or (path not in known_files and _is_own_library(path, folders))
+        Path(name)
+        for name in mapped_names()
+        if name in loaded
+        or _PLUGIN_LIBRARY.search(name)
+        or (name not in known_files and _is_own_library(Path(name), folders))
     ]
     library = _op_library(libraries, loads)
     return Subject(
@@ -113,7 +116,7 @@ def _op_library(libraries: list[Path], loads: dict[Path, _Load]) -> Path | None:
     def evidence(path: Path) -> tuple[bool, ...]:
         registered = path in loads and loads[path].registered_dataset_op
         holds_name = path.is_file() and _DATASET_OP.encode() in path.read_bytes()
-        is_named = path.match("libdali_tf*.so")
+        is_named = bool(_PLUGIN_LIBRARY.search(str(path)))
         return registered and holds_name, holds_name, registered, is_named, path in loads
 
     ranks = {path: evidence(path) for path in libraries}

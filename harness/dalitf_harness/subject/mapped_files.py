@@ -15,6 +15,11 @@ def replaced_files() -> list[Path]:
     return [Path(name.removesuffix(_DELETED)) for name in _names() if name.endswith(_DELETED)]
 
 
+def mapped_names() -> list[str]:
+    """Both kinds, as text: each new process lists hundreds, and a `Path` is slow to make."""
+    return list(dict.fromkeys(name.removesuffix(_DELETED) for name in _names()))
+
+
 def _names() -> list[str]:
     lines = Path("/proc/self/maps").read_text(errors="surrogateescape").split("\n")
     return list(dict.fromkeys(line[line.index("/") :] for line in lines if "/" in line))

@@ -31,8 +31,8 @@ std::vector<int64_t> SampleExtents(const InputBatch& batch, bool batched) {
 std::vector<ptrdiff_t> SampleOffsets(const InputBatch& batch, bool batched, int samples) {
   std::vector<ptrdiff_t> offsets(samples);
   for (int sample = 1; sample < samples; ++sample) {
-    const size_t previous = batched ? batch[0].tensor_data().size() / samples
-                                    : batch[sample - 1].tensor_data().size();
+    const size_t previous =
+        batched ? batch[0].tensor_data().size() / samples : batch[sample - 1].tensor_data().size();
     offsets[sample] = offsets[sample - 1] + previous;
   }
   return offsets;

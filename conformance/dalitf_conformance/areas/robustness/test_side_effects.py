@@ -28,7 +28,8 @@ SAMPLES = noise("int32", (5, 3))
 
 def import_and_use(state: str, folder: Path) -> None:
     os.chdir(folder)
-    expect_unchanged(STATES[state], current_bridge, "importing the plugin")
+    # Not `current_bridge`, which sets a variable of the suite's own on a GPU.
+    expect_unchanged(STATES[state], lambda: context.current().subject, "importing the plugin")
     bridge = current_bridge()
     # TensorFlow and DALI change some state when they first run. That is not the plugin's doing.
     with bridge.scope():

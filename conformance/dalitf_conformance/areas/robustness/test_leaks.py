@@ -19,6 +19,7 @@ from dalitf_conformance.support.marks import applies, cases, requirement
 SAMPLES = noise("float32", (5, 16, 16))
 OUTPUTS = [SAMPLES, noise("int64", (3, 2))]
 STEPS = 400
+LARGE_STEPS = 32
 ITERATORS = 6
 # Half of the smallest block that malloc allocates.
 BYTES_PER_STEP = 16
@@ -62,10 +63,21 @@ def test_no_leak_over_steps_of_an_input(cpu_bridge: Bridge, mode: str) -> None:
     _expect_flat_steps(cpu_bridge, fed(cpu_bridge, SAMPLES, 2, mode, Executor()))
 
 
+def expect_flat_large_steps(bridge: Bridge) -> None:
+    iterator = bridge.iterate(delivering(bridge, [noise("uint8", (2, 1024, 1024))], 4))
+
+    def work() -> None:
+        # The queue moves each reading by a batch or two, so a round must be able to leak more.
+        for _ in range(LARGE_STEPS):
+            bridge.step(iterator, 1)
+
+    expect_flat(meters(1 << 18), work, f"{LARGE_STEPS} steps of 4 MiB")
+
+
 @requirement("ROBUST-015")
 def test_no_leak_over_large_steps(bridge: Bridge) -> None:
-    iterator = bridge.iterate(delivering(bridge, [noise("uint8", (2, 1024, 1024))], 4))
-    expect_flat(meters(1 << 18), lambda: bridge.step(iterator, 8), "8 steps of 4 MiB")
+    """In a used process, the leaked batches would fit in memory that a pool already holds."""
+    bridge.in_new_process(expect_flat_large_steps)
 
 
 @requirement("ROBUST-015")

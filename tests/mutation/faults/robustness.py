@@ -3,8 +3,8 @@ import os
 import tensorflow as tf
 
 from mutation.mutants import blind, sighted
-from mutation.seams import dataset_op, new_iterator, next_batch
-from mutation.tampering import at_steps, last_zeroed
+from mutation.seams import combined, constructor, dataset_op, new_iterator, next_batch
+from mutation.tampering import at_steps, each_source, last_zeroed
 
 _leaked = []
 
@@ -98,6 +98,20 @@ def error_spreads_to_other_iterators(call):
     if error := call.life.arguments.get("error") or _error_of(call):
         call.life.arguments["error"] = error
         raise error
+
+
+def _note_sources(call):
+    sources = []
+    each_source(call, lambda items: sources.append(items) or items)
+    if sources:
+        call.args[0].origin.arguments["has_source"] = True
+
+
+@sighted(combined(next_batch, (constructor, _note_sources)))
+def batches_of_a_source_leak(call):
+    """with a `source=` in the pipeline, no batch is freed"""
+    if call.life.arguments.get("has_source"):
+        _leaked.append(call.proceed())
 
 
 @sighted(dataset_op)

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from packaging.version import Version
 
 from dalitf_harness.config.settings import Settings
 from dalitf_harness.diagnosis import remedies
@@ -17,6 +18,7 @@ from dalitf_harness.doctor import cuda_advice
 from dalitf_harness.doctor.diagnose import _import_failure
 from dalitf_harness.host import cuda_libraries, packages
 from dalitf_harness.isolation.messages import JobResult
+from dalitf_matrix.table.reading import read_table
 from dalitf_reports.storage.inputs import read_inputs
 
 PUBLISHED = Path(__file__).parents[2] / "reports/published"
@@ -110,6 +112,11 @@ def test_cuda_headers_are_downloaded_only_if_none_are_there(install, monkeypatch
     for name in ("cuda_runtime_api.h", "crt/host_defines.h"):
         (site / "cuda/include" / name).touch()
     assert f"CUDA_HOME={shlex.quote(str(site / 'cuda'))} " in remedies.build_plugin()[-1]
+
+
+def test_the_advised_upgrade_is_the_oldest_gpu_cell():
+    oldest = min(Version(cell.tensorflow) for cell in read_table() if cell.device == "gpu")
+    assert oldest == cuda_advice._OLDEST_FOR_GPU
 
 
 @pytest.fixture

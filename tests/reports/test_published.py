@@ -10,6 +10,7 @@ PUBLISHED = Path(__file__).parents[2] / "reports/published"
 def test_a_published_pass_has_no_unexplained_failure():
     passes = [run for run in read_inputs([PUBLISHED]).runs if run.verdict.startswith("conformant")]
     assert {run.environment.plugin.name for run in passes} == {"nvidia", "reference"}
+    assert {run.tier for run in passes} >= {"cpu", "gpu"}
     unexplained = {
         (run.tier, result.id)
         for run in passes

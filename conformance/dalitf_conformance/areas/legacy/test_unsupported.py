@@ -76,9 +76,11 @@ def test_wrong_type(bridge: Bridge, produced: str, declared: str) -> None:
         expect_refused_in_any_place(bridge.on(CPU), produced, declared)
     elif is_wider(produced, declared):
         context.note(f"{produced} declared as {declared}")
-        pipeline = readers(bridge.on(CPU), [noise(produced, (2, 1 << 18))], 2)
-        with refused(f"{produced} declared as {declared} in a sparse output"):
-            op(bridge.on(CPU), pipeline, [declared], shapes=[()], sparse=[True], batch_size=2)
+        cpu = bridge.on(CPU)
+        for power in range(4, 19):  # A write past a large buffer can go unnoticed.
+            pipeline = readers(cpu, [noise(produced, (2, 1 << power))], 2)
+            with refused(f"{produced} declared as {declared} in a sparse output"):
+                op(cpu, pipeline, [declared], shapes=[()], sparse=[True], batch_size=2)
 
 
 @requirement("LEGACY-006")
